@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: serve test test-slow lint types
+
+serve: .venv/.runtime
+	$(BIN)/blueteam serve
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -q -n 2 -m slow
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy names a package after its folder, so it is shown the checkout under the package's name.
+types: .venv/.dev
+	mkdir -p .venv/types && ln -sfn "$(CURDIR)" .venv/types/blueteam_env
+	cd .venv/types && ../bin/mypy --config-file blueteam_env/pyproject.toml -p blueteam_env
+
+# An environment made by `uv sync` has no pip, hence ensurepip.
+.venv/.pip:
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m ensurepip >/dev/null
+	touch $@
+
+.venv/.runtime: pyproject.toml constraints.txt | .venv/.pip
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | .venv/.pip
+	$(PIP) --editable '.[dev]'
+	touch $@ .venv/.runtime

@@ -1,0 +1,1 @@
+"""Agents. They see observations only, never a scenario or its key."""

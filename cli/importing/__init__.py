@@ -1,0 +1,1 @@
+"""`blueteam import`: one module for each kind of evidence."""

@@ -1,0 +1,32 @@
+"""Finds the subcommand, and turns bad input into one message and exit status 2."""
+
+import sys
+
+import typer
+
+from blueteam_env.cli import export, serve, tasks
+from blueteam_env.errors import BlueteamError
+
+app = typer.Typer(
+    help="Defensive security tasks for AI agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(serve.serve)
+app.command()(tasks.tasks)
+app.command()(export.export)
+
+
+def main() -> None:
+    run(app)
+
+
+def run(command: typer.Typer) -> None:
+    """Run a command line."""
+    try:
+        command()
+    except BlueteamError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

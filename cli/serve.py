@@ -1,0 +1,5 @@
+"""`blueteam serve`."""
+
+
+def serve() -> None:
+    """Run the server."""

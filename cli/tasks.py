@@ -1,0 +1,14 @@
+"""`blueteam tasks`."""
+
+from blueteam_env.cli.options import Json, Scenarios, print_json, registry_with
+
+
+def tasks(as_json: Json = False, scenarios: Scenarios = None) -> None:
+    """List the tasks."""
+    rows = [task.summary() for task in registry_with(scenarios).tasks()]
+    if as_json:
+        print_json(rows)
+        return
+    width = max(len(row["task_id"]) for row in rows)
+    for row in rows:
+        print(f"{row['task_id']:<{width}}  {row['max_steps']:>3} steps  {row['description']}")

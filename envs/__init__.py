@@ -1,0 +1,1 @@
+"""The episode contract, the registry, and one subpackage per environment."""

@@ -1,0 +1,90 @@
+"""The fields that every environment's actions, observations and state have."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from blueteam_env.scenarios.draws import Split
+
+View = Literal["full", "text"]
+RewardMode = Literal["shaped", "terminal"]
+_Index = Annotated[int, Field(strict=True, ge=0, lt=1 << 64)]
+_Name = Annotated[str, Field(max_length=255)]
+
+
+class Model(BaseModel):
+    """Refuses unknown fields, and builds its validator on first use to keep imports quick."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Action(Model):
+    """A verb's name. An environment's subclass adds its verbs' arguments, all optional."""
+
+    action_type: str
+
+
+class Review(Model):
+    """How an answer differed from the key."""
+
+    missed: list[str] = []
+    wrongly_accused: list[str] = []
+
+
+class Observation(Model):
+    """What an agent sees after a reset or a step."""
+
+    task_id: str = ""
+    task_description: str = ""
+    output: str = Field("", description="The last action's result, as at most 16 KiB of text.")
+    steps_remaining: int = 0
+    action_error: str | None = None
+    done: bool = False
+    reward: float = 0.0
+    metadata: dict[str, Any] = {}
+    score: float | None = None
+    score_breakdown: dict[str, Any] | None = None
+    review: Review | None = Field(
+        None, description="Given once done, and only for bundled and train scenarios."
+    )
+
+
+class State(Model):
+    """Where a session stands. Before the first reset there is no episode or task."""
+
+    episode_id: str | None = None
+    step_count: int = 0
+    task_id: str | None = None
+    done: bool = False
+    score: float | None = None
+
+
+class ResetOptions(Model):
+    """The arguments of `reset`."""
+
+    task_id: _Name | None = None
+    seed: _Index | None = Field(None, description="Short for split='train' with this index.")
+    split: Split | None = None
+    index: _Index | None = None
+    view: View = "full"
+    reward_mode: RewardMode = "shaped"
+    episode_id: _Name | None = None
+    default_environment: _Name | None = Field(
+        None, description="Where a bare or missing task id is looked up."
+    )
+
+    @model_validator(mode="after")
+    def _names_one_scenario(self) -> Self:
+        if self.seed is not None and self.index is not None:
+            raise ValueError("give seed or index, not both")
+        if self.seed is not None and self.split not in (None, "train"):
+            raise ValueError(f"seed means the train split; for {self.split!r}, give index")
+        if self.split and self.seed is None and self.index is None:
+            raise ValueError("split needs an index")
+        return self
+
+    @property
+    def place(self) -> tuple[Split, int] | None:
+        """The split and index asked for, or None for the bundled scenario."""
+        number = self.index if self.seed is None else self.seed
+        return None if number is None else (self.split or "train", number)

@@ -1,0 +1,184 @@
+"""Finds environments and tasks by name."""
+
+import difflib
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from blueteam_env.envs.environment import Environment, Task, resolve
+from blueteam_env.errors import InputError, ProtocolError
+from blueteam_env.scenarios.draws import Split, draw
+from blueteam_env.scenarios.files import read_document
+from blueteam_env.scenarios.scenario import Scenario
+from blueteam_env.settings import settings
+
+ENTRY_POINT_GROUP = "blueteam_env.environments"
+DEFAULT_ENVIRONMENT = "packet"
+_BUILT_IN = {
+    "packet": "blueteam_env.envs.packet:ENVIRONMENT",
+    "host": "blueteam_env.envs.host:ENVIRONMENT",
+    "gateway": "blueteam_env.envs.gateway:ENVIRONMENT",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class RegisteredTask:
+    """A task together with its environment."""
+
+    environment: Environment
+    task: Task
+    own_scenario: Scenario[Any] | None = None  # a user's file, read when it was registered
+
+    @property
+    def id(self) -> str:
+        return f"{self.environment.name}/{self.task.name}"
+
+    def summary(self) -> dict[str, Any]:
+        """The task as `blueteam tasks` and `GET /tasks` list it."""
+        task = self.task
+        return {"task_id": self.id, "description": task.description, "max_steps": task.max_steps}
+
+    def locate(self, place: tuple[Split, int] | None) -> tuple[Split, int] | None:
+        """The split and index that a reset plays, or None for the task's file."""
+        if place is None:
+            return None if self.task.file else ("train", 0)
+        if not self.task.generator:
+            raise ProtocolError(f"{self.id} is one fixed scenario, so it takes no seed or index")
+        return place
+
+    def scenario(self, place: tuple[Split, int] | None = None) -> Scenario[Any]:
+        """Generate or load a scenario. Nothing is cached here."""
+        place = self.locate(place)
+        if self.own_scenario:
+            return self.own_scenario
+        if place is None:
+            assert self.task.file
+            return _load(self.environment, read_document(self.task.file), self.task.file)
+        assert self.task.generator
+        scenario: Scenario[Any] = resolve(self.task.generator)(
+            self.task.name, draw(self.id, self.task.version, *place)
+        )
+        return scenario
+
+
+class Registry:
+    """The built-in environments, those of installed plug-ins, and a user's own scenarios."""
+
+    def __init__(self, scenarios: Path | None = None) -> None:
+        """Each scenario file in the folder `scenarios` becomes `<environment>/<file's stem>`."""
+        self._tasks: dict[str, dict[str, RegisteredTask]] = {}
+        if scenarios is not None:
+            self._add_folder(scenarios)
+
+    def add(self, environment: Environment) -> None:
+        """Register an environment in this registry alone, without an entry point."""
+        if environment.name in self.names:
+            raise InputError(f"the environment name {environment.name!r} is taken")
+        self._tasks[environment.name] = _tasks_of(environment)
+
+    @property
+    def names(self) -> list[str]:
+        """The environments' names, built-in ones first."""
+        return list(dict.fromkeys([*_BUILT_IN, *self._plug_ins, *self._tasks]))
+
+    def environment(self, name: str) -> Environment:
+        return self.tasks(name)[0].environment
+
+    def environments(self) -> list[Environment]:
+        return [self.environment(name) for name in self.names]
+
+    def tasks(self, environment: str | None = None) -> list[RegisteredTask]:
+        """Every task, or those of one environment."""
+        names = self.names if environment is None else [environment]
+        return [task for name in names for task in self._tasks_in(name).values()]
+
+    def find(self, task_id: str | None, default: str = DEFAULT_ENVIRONMENT) -> RegisteredTask:
+        """The task with a full or bare id. `default` settles a bare id that several share."""
+        if task_id is None:
+            return self.tasks(default)[0]
+        environment, slash, name = task_id.partition("/")
+        if not slash:
+            matches = [each for each in self.tasks() if each.task.name == task_id]
+            if len(matches) == 1:
+                return matches[0]
+            environment, name = default, task_id
+        known = environment in _BUILT_IN or environment in self.names
+        if known and (found := self._tasks_in(environment).get(name)):
+            return found
+        ids = [each.id for each in self.tasks()]
+        near = [each for each in ids if _alike(task_id[:80], each)]
+        advice = f"did you mean {' or '.join(near)}?" if near else f"the tasks are {', '.join(ids)}"
+        raise ProtocolError(f"unknown task {task_id!r:.80}; {advice}")
+
+    @cached_property
+    def _plug_ins(self) -> dict[str, str]:
+        found = {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}
+        if taken := sorted(found.keys() & _BUILT_IN.keys()):
+            raise InputError(f"a plug-in claims the built-in environment name {taken[0]!r}")
+        return dict(sorted(found.items()))
+
+    def _tasks_in(self, name: str) -> dict[str, RegisteredTask]:
+        # An environment is imported when first named, so a process pays only for those it plays.
+        if name not in self._tasks:
+            reference = _BUILT_IN.get(name) or self._plug_ins.get(name)
+            if reference is None:
+                raise ProtocolError(
+                    f"unknown environment {name!r:.80}; there are {', '.join(self.names)}"
+                )
+            environment = resolve(reference)
+            if environment.name != name:
+                raise InputError(f"the entry point {name!r} must be named {environment.name!r}")
+            self._tasks.setdefault(name, _tasks_of(environment))
+        return self._tasks[name]
+
+    def _add_folder(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder")
+        paths = sorted(path for path in folder.glob("*.json") if not path.name.startswith("."))
+        if not paths:
+            raise InputError(f"{folder} holds no scenario (*.json) files")
+        for path in paths:
+            self._add_file(path)
+
+    def _add_file(self, path: Path) -> None:
+        document = read_document(path)
+        # A bare five-field packet key has no header.
+        name = document.get("environment", DEFAULT_ENVIRONMENT)
+        if name not in self.names:
+            raise InputError(f"{path}: environment must be one of {', '.join(self.names)}")
+        environment, tasks = self.environment(name), self._tasks_in(name)
+        if path.stem in tasks:
+            raise InputError(f"{path}: the task {name}/{path.stem} exists; rename the file")
+        scenario = _load(environment, document, path)
+        tiers = {task.name: task for task in environment.tasks}
+        if scenario.tier not in tiers:
+            raise InputError(f"{path}: tier must be one of {', '.join(tiers)}")
+        description = f"A scenario file, played by the rules of {name}/{scenario.tier}."
+        task = Task(path.stem, description, tiers[scenario.tier].max_steps, file=path)
+        tasks[task.name] = RegisteredTask(environment, task, scenario)
+
+
+@cache
+def default_registry() -> Registry:
+    """The process's registry, with the scenarios in `BLUETEAM_SCENARIOS` if that is set."""
+    return Registry(settings().scenarios)
+
+
+def _tasks_of(environment: Environment) -> dict[str, RegisteredTask]:
+    return {task.name: RegisteredTask(environment, task) for task in environment.tasks}
+
+
+def _load(environment: Environment, document: dict[str, Any], path: Path) -> Scenario[Any]:
+    if not environment.load:
+        raise InputError(f"{path}: the {environment.name} environment has no scenario files")
+    scenario: Scenario[Any] = resolve(environment.load)(document, path)
+    return scenario
+
+
+def _alike(asked: str, task_id: str) -> bool:
+    environment, _, name = task_id.partition("/")
+    if "/" in asked:
+        return bool(difflib.get_close_matches(asked.lower(), [task_id], cutoff=0.8))
+    return bool(difflib.get_close_matches(asked.lower(), [name, environment], cutoff=0.7))

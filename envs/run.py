@@ -1,0 +1,120 @@
+"""One episode under the rules that all environments share: steps, mistakes and rewards."""
+
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+from blueteam_env.envs.actions import parse
+from blueteam_env.envs.models import Observation, ResetOptions, State
+from blueteam_env.envs.registry import RegisteredTask
+from blueteam_env.errors import ActionError, EpisodeStateError
+from blueteam_env.graders.grade import Grade
+from blueteam_env.scenarios.scenario import Scenario
+
+MAX_OUTPUT_BYTES = 16 * 1024
+_MAX_ERROR_LENGTH = 600
+_CUT = "\n[cut at 16 KiB: narrow the request, or ask for the rest with offset]"
+
+
+class Run:
+    """Plays a scenario. `observation` is always the latest one."""
+
+    def __init__(
+        self, task: RegisteredTask, scenario: Scenario[Any], options: ResetOptions
+    ) -> None:
+        self.task = task
+        self.options = options
+        self.episode = task.environment.episode(scenario)
+        self.episode_id = options.episode_id or uuid.uuid4().hex
+        self.grade: Grade | None = None
+        self._paid = 0.0
+
+        split, index = task.locate(options.place) or (None, None)
+        is_own = task.own_scenario is not None
+        self._shows_answer = not is_own and split in (None, "train")
+        self._metadata = {
+            "source": "file" if is_own else "generated" if split else "bundled",
+            "split": split,
+            "index": index,
+            "generator_version": task.task.version if task.task.generator else None,
+        }
+        usage = ", ".join(verb.usage for verb in self.episode.verbs.values())
+        self._description = (
+            f"{self.episode.brief()}\nYou have {task.task.max_steps} steps. Actions: {usage}."
+        )
+        self.observation = self._observe(self.episode.opening())
+
+    @property
+    def state(self) -> State:
+        return State(
+            episode_id=self.episode_id,
+            step_count=self.episode.steps,
+            task_id=self.task.id,
+            done=self.grade is not None,
+            score=self.observation.score,
+        )
+
+    def step(self, fields: Mapping[str, Any]) -> Observation:
+        """Take an action. A mistake costs the step and is reported in the observation."""
+        self._require_running()
+        episode, error = self.episode, None
+        try:
+            verb, arguments = parse(episode.verbs, fields)
+            output = verb.call(episode, arguments)
+        except ActionError as mistake:
+            episode.mistakes += 1
+            error = str(mistake)[:_MAX_ERROR_LENGTH]
+            output = f"Error: {error}"
+        episode.steps += 1
+        if episode.submitted:
+            return self._end(output, error)
+        if episode.steps >= self.task.task.max_steps:
+            return self._end(f"{output}\nNo steps are left.", error)
+        if news := episode.advance():
+            output = f"{output}\n{news}"
+        reward = 0.0
+        if self.options.reward_mode == "shaped":
+            reward = episode.potential() - self._paid
+            self._paid += reward
+        self.observation = self._observe(output, error, reward)
+        return self.observation
+
+    def truncate(self) -> Observation:
+        """End the episode now, graded as when the steps run out."""
+        self._require_running()
+        return self._end("The episode was cut short.", None)
+
+    def _require_running(self) -> None:
+        if self.grade is not None:
+            raise EpisodeStateError("the episode is over; call reset to start another")
+
+    def _end(self, output: str, error: str | None) -> Observation:
+        self.grade = self.episode.grade()
+        self.observation = self._observe(output, error, self.grade.score - self._paid)
+        return self.observation
+
+    def _observe(self, output: str, error: str | None = None, reward: float = 0.0) -> Observation:
+        grade = self.grade
+        score = grade.score if grade else None
+        return self.task.environment.observation_model.model_construct(
+            task_id=self.task.id,
+            task_description=self._description,
+            output=_capped(output),
+            steps_remaining=self.task.task.max_steps - self.episode.steps,
+            action_error=error,
+            done=grade is not None,
+            reward=reward,
+            metadata=dict(self._metadata),
+            score=score,
+            score_breakdown=grade.breakdown if grade else None,
+            review=self.episode.review() if grade and self._shows_answer else None,
+            **self.episode.fields(full=self.options.view == "full", score=score),
+        )
+
+
+def _capped(output: str) -> str:
+    """The last resort: verbs page their own output, and say how to get the next page."""
+    encoded = output.encode()
+    if len(encoded) <= MAX_OUTPUT_BYTES:
+        return output
+    return encoded[: MAX_OUTPUT_BYTES - len(_CUT)].decode(errors="ignore") + _CUT

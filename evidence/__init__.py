@@ -1,0 +1,1 @@
+"""What is investigated. Nothing here knows of tasks or answer keys."""

@@ -1,0 +1,1 @@
+"""Captured packets: records, files, dissection and the display filter."""

@@ -1,0 +1,1 @@
+"""Answer keys, answers and pure grading functions: no I/O, clock or randomness."""

@@ -1,0 +1,1 @@
+"""Evidence with its answer key: generators, importers and scenario files."""

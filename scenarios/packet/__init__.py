@@ -1,0 +1,1 @@
+"""Packet scenarios: a capture and the attack campaigns in it."""

@@ -1,0 +1,42 @@
+"""Everything that `BLUETEAM_*` environment variables set."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel, Field, SecretStr, ValidationError
+
+from blueteam_env.errors import InputError
+from blueteam_env.validation import explain
+
+
+class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{name.upper()}"):
+    """A plain model: importing pydantic-settings would add a third to the start-up time."""
+
+    salt: SecretStr = SecretStr("")
+    token: SecretStr = SecretStr("")
+    scenarios: Path | None = None
+
+    max_message_bytes: int = Field(1 << 20, gt=0)
+    max_nesting: int = Field(16, ge=6, le=100)
+    max_string_length: int = Field(200_000, gt=0)
+    max_list_length: int = Field(20_000, gt=0)
+    max_filter_length: int = Field(4096, gt=0)
+    max_regex_length: int = Field(1024, gt=0)
+    max_regex_memory: int = Field(1 << 20, gt=0)
+    max_rules: int = Field(64, gt=0)
+    max_packet_sessions: int = Field(64, gt=0)
+
+    max_sessions: int = Field(4096, gt=0)
+    idle_seconds: float = Field(900, gt=0, allow_inf_nan=False)
+    grace_seconds: float = Field(30, ge=0, allow_inf_nan=False)
+    cached_scenarios: int = Field(64, gt=0)
+
+
+@cache
+def settings() -> Settings:
+    """The process's settings, read once. An empty variable counts as unset."""
+    try:
+        return Settings.model_validate({name: value for name, value in os.environ.items() if value})
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
