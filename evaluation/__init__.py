@@ -1,0 +1,1 @@
+"""Runs agents over tasks, reports on them, and audits the rewards."""

@@ -1,0 +1,174 @@
+"""The episode file: JSON Lines, one whole episode a line."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from blueteam_env.envs.models import Observation, RewardMode
+from blueteam_env.errors import InputError
+from blueteam_env.scenarios.draws import Split
+from blueteam_env.validation import explain
+
+FORMAT_VERSION = 1
+FILE_NAME = "episodes.jsonl"
+SUCCESS = 0.6  # the lowest score that counts as a success
+
+
+@dataclass(frozen=True)
+class Slot:
+    """An episode's place in a run. A scenario that is a file has no split or index."""
+
+    task_id: str
+    split: Split | None = None
+    index: int | None = None
+    repeat: int = 0
+
+    @property
+    def scenario(self) -> dict[str, Any]:
+        """The arguments of the reset that starts the episode."""
+        return {"task_id": self.task_id, "split": self.split, "index": self.index}
+
+    def __str__(self) -> str:
+        place = f" {self.split} {self.index}" if self.split else ""
+        return f"{self.task_id}{place}" + (f" repeat {self.repeat}" if self.repeat else "")
+
+
+class AgentRecord(BaseModel):
+    """Who played. All but the name are null unless it was a language model."""
+
+    name: str
+    model: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    context_tokens: int | None = None
+
+    def __str__(self) -> str:
+        given = self.model_dump(exclude={"name"}, exclude_none=True)
+        details = ", ".join(f"{name} {value}" for name, value in given.items())
+        return f"{self.name} ({details})" if details else self.name
+
+
+class EpisodeRecord(BaseModel, allow_inf_nan=False):
+    """One episode. Fields that a later release adds are ignored.
+
+    Attributes:
+        salted: Whether `BLUETEAM_SALT` was set. Null when a server played, since it does not tell.
+        opening_digest: Tells whether a later reset gives the same scenario.
+        opening: The first observation's `output`.
+        actions: One for each step, as are `outputs`, `action_errors` and `rewards`. A last action
+            of null means that the agent gave up, and the episode was truncated.
+        messages: A language model's whole conversation. Empty for other agents.
+        tokens: `prompt` and `completion`, summed as the endpoint reported them.
+        error: Why the episode could not be finished. It then has no score.
+    """
+
+    format_version: int = FORMAT_VERSION
+    task_id: str
+    split: Split | None = None
+    index: int | None = Field(None, ge=0)
+    repeat: int = 0
+    generator_version: int | None = None
+    salted: bool | None = None
+    opening_digest: str | None = None
+    agent: AgentRecord
+    reward_mode: RewardMode = "terminal"
+    score: float | None = None
+    score_breakdown: dict[str, Any] | None = None
+    tokens: dict[str, int] | None = None
+    error: str | None = None
+    task_description: str = ""
+    opening: str = ""
+    actions: list[dict[str, Any] | None] = []
+    outputs: list[str] = []
+    action_errors: list[str | None] = []
+    rewards: list[float] = []
+    messages: list[dict[str, Any]] = []
+
+    @model_validator(mode="after")
+    def _steps_line_up(self) -> Self:
+        columns = (self.actions, self.outputs, self.action_errors, self.rewards)
+        if len({len(column) for column in columns}) > 1:
+            raise ValueError("actions, outputs, action_errors and rewards differ in length")
+        return self
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.task_id, self.split, self.index, self.repeat)
+
+    @property
+    def steps(self) -> int:
+        return sum(action is not None for action in self.actions)
+
+    @property
+    def invalid_actions(self) -> int:
+        return sum(error is not None for error in self.action_errors)
+
+    def begin(self, first: Observation) -> None:
+        """Note the first observation."""
+        self.generator_version = first.metadata.get("generator_version")
+        self.opening_digest = digest(first)
+        self.task_description, self.opening = first.task_description, first.output
+
+    def add(self, action: dict[str, Any] | None, observation: Observation) -> None:
+        """Note a step."""
+        # Through JSON, so that an action which no file could hold fails here, in its own episode.
+        self.actions.append(json.loads(json.dumps(action, allow_nan=False)))
+        self.outputs.append(observation.output)
+        self.action_errors.append(observation.action_error)
+        self.rewards.append(observation.reward)
+        self.score, self.score_breakdown = observation.score, observation.score_breakdown
+
+    def line(self) -> bytes:
+        return json.dumps(self.model_dump(), separators=(",", ":")).encode() + b"\n"
+
+
+def digest(first: Observation) -> str:
+    """A fingerprint of the text that opens an episode."""
+    return hashlib.sha256(f"{first.task_description}\n{first.output}".encode()).hexdigest()[:32]
+
+
+def read_episodes(path: Path) -> list[EpisodeRecord]:
+    """The episodes in a file, or in the folder that `blueteam eval --out` wrote."""
+    if path.is_dir():
+        path /= FILE_NAME
+    try:
+        with path.open("rb") as lines:
+            records = parse_episodes(lines, path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if not records:
+        raise InputError(f"{path} holds no episodes")
+    return records
+
+
+def parse_episodes(lines: Iterable[bytes], path: Path) -> list[EpisodeRecord]:
+    """The episodes on these lines of the file `path`."""
+    return [
+        _parse(line, f"{path}, line {number}")
+        for number, line in enumerate(lines, start=1)
+        if line.strip()
+    ]
+
+
+def _parse(line: bytes, where: str) -> EpisodeRecord:
+    try:
+        document = json.loads(line)
+    except (ValueError, RecursionError):
+        raise InputError(
+            f"{where} is not one JSON object: the file is cut short, or is not UTF-8 JSON Lines"
+        ) from None
+    if not isinstance(document, dict) or "format_version" not in document:
+        raise InputError(f"{where} is not an episode written by blueteam eval")
+    if (version := document["format_version"]) != FORMAT_VERSION:
+        raise InputError(
+            f"{where} has format_version {version!r:.20}; this release reads {FORMAT_VERSION}"
+        )
+    try:
+        return EpisodeRecord.model_validate(document)
+    except ValidationError as error:
+        raise InputError(f"{where}: {explain(error)}") from None
