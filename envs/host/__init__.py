@@ -1,0 +1,58 @@
+"""Host forensics: find out from a Linux machine's files who broke in, and what they did."""
+
+from pathlib import Path
+
+from blueteam_env.envs.environment import Environment, Task
+from blueteam_env.envs.host.episode import HostEpisode
+from blueteam_env.envs.host.models import HostAction, HostObservation
+
+_BUNDLED = Path(__file__).parents[2] / "scenarios" / "host" / "data" / "bundled"
+_GENERATOR = "blueteam_env.scenarios.host.generate:generate"
+
+ENVIRONMENT = Environment(
+    name="host",
+    description="Reconstruct a break-in from the files of a Linux host.",
+    episode=HostEpisode,
+    tasks=(
+        Task(
+            "t1_login",
+            "Name the account that was broken into, and the attacker's address.",
+            30,
+            _GENERATOR,
+            file=_BUNDLED / "t1_login.json",
+        ),
+        Task(
+            "t2_modified",
+            "Name the account and address, the files that were changed, and the backdoor's hash.",
+            30,
+            _GENERATOR,
+            file=_BUNDLED / "t2_modified.json",
+            shortcut_bar=0.5,
+        ),
+        Task(
+            "t3_timeline",
+            "Name the account, address, files and backdoor, and put the attack's phases in order.",
+            30,
+            _GENERATOR,
+            file=_BUNDLED / "t3_timeline.json",
+            shortcut_bar=0.5,
+        ),
+        Task(
+            "expert",
+            "The whole story, from rotated logs, wiped history and forged times. It may be clean.",
+            50,
+            _GENERATOR,
+            may_be_clean=True,
+            shortcut_bar=0.5,
+        ),
+    ),
+    action_model=HostAction,
+    observation_model=HostObservation,
+    load="blueteam_env.scenarios.host.files:load",
+    export="blueteam_env.scenarios.host.files:export",
+    analyst="blueteam_env.baselines.host.analyst:analyst",
+    blind_agents="blueteam_env.baselines.host.blind:AGENTS",
+    shortcut_agents="blueteam_env.baselines.host.shortcuts:AGENTS",
+    surface="blueteam_env.scenarios.host.surface:rows",
+    catalogue="blueteam_env.scenarios.host.catalogue:entries",
+)

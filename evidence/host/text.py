@@ -1,0 +1,40 @@
+"""What a file's bytes look like to someone who reads or searches them."""
+
+import gzip
+import io
+import re
+import zlib
+
+MAX_UNPACKED_BYTES = 64 << 20
+GZIP_MAGIC = b"\x1f\x8b"
+_STRINGS = re.compile(rb"[\t -~]{4,}")
+# Whatever a terminal or `str.splitlines` would act on, apart from tab and newline.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def unpacked(data: bytes) -> bytes:
+    """The contents of gzip data, up to the limit. Other data, and broken gzip, is as it was."""
+    if not data.startswith(GZIP_MAGIC):
+        return data
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED_BYTES)
+    except (OSError, EOFError, zlib.error):
+        return data
+
+
+def readable(data: bytes) -> bytes:
+    """Text as UTF-8 with its control characters escaped, or a binary's strings, one a line."""
+    data = unpacked(data)
+    if b"\0" in data:
+        return b"".join(found + b"\n" for found in _STRINGS.findall(data))
+    text = data.replace(b"\r\n", b"\n").decode(errors="backslashreplace")
+    return _CONTROL.sub(_escape, text).encode()
+
+
+def printable(name: str) -> str:
+    """A path or an account's name, made safe to show within one line."""
+    return _CONTROL.sub(_escape, name).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def _escape(control: re.Match[str]) -> str:
+    return control[0].encode("unicode_escape").decode()

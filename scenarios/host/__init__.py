@@ -1,0 +1,1 @@
+"""Breached Linux hosts: the scenario, its file format and its generator."""
