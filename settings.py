@@ -29,7 +29,7 @@ class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{
 
     max_sessions: int = Field(4096, gt=0)
     idle_seconds: float = Field(900, gt=0, allow_inf_nan=False)
-    grace_seconds: float = Field(30, ge=0, allow_inf_nan=False)
+    grace_seconds: float = Field(8, ge=0, allow_inf_nan=False)  # `docker stop` waits for 10
     cached_scenarios: int = Field(64, gt=0)
 
 

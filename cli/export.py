@@ -7,8 +7,6 @@ import typer
 
 from blueteam_env.cli.options import Force, Scenarios, registry_with
 from blueteam_env.envs.env import Env
-from blueteam_env.envs.environment import resolve
-from blueteam_env.errors import InputError
 from blueteam_env.scenarios.files import write_files
 
 
@@ -22,9 +20,7 @@ def export(
 ) -> None:
     """Write a scenario, with its answer key, as files that --scenarios loads."""
     task, options = Env(registry=registry_with(scenarios)).plan({"task_id": task_id, "seed": seed})
-    if not task.environment.export:
-        raise InputError(f"the {task.environment.name} environment has no scenario files")
-    contents = resolve(task.environment.export)(task.scenario(options.place))
+    contents = task.environment.files_of(task.scenario(options.place))
     name = name or f"{task.task.name}_{'bundled' if seed is None else seed}"
     for path in write_files(out, name, contents, force=force):
         print(path)

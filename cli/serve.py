@@ -1,5 +1,23 @@
 """`blueteam serve`."""
 
+from typing import Annotated
 
-def serve() -> None:
+import typer
+
+from blueteam_env.cli.options import Scenarios
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="[default: $PORT, or 8000]")
+    ] = None,
+    scenarios: Scenarios = None,
+    workers: Annotated[
+        int, typer.Option(min=1, help="Processes. With several, episodes are played on /ws only.")
+    ] = 1,
+) -> None:
     """Run the server."""
+    from blueteam_env.server.launch import launch
+
+    launch(host=host, port=port, workers=workers, scenarios=scenarios)

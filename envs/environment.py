@@ -9,6 +9,8 @@ from typing import Any
 from blueteam_env.envs.episode import Episode
 from blueteam_env.envs.models import Action, Observation
 from blueteam_env.envs.verbs import Verb
+from blueteam_env.errors import InputError
+from blueteam_env.scenarios.scenario import Scenario
 
 
 def resolve(reference: str) -> Any:
@@ -76,3 +78,10 @@ class Environment:
     @property
     def verbs(self) -> dict[str, Verb]:
         return self.episode.verbs
+
+    def files_of(self, scenario: Scenario[Any]) -> dict[str, bytes]:
+        """The contents of a scenario's files, by suffix."""
+        if not self.export:
+            raise InputError(f"the {self.name} environment has no scenario files")
+        files: dict[str, bytes] = resolve(self.export)(scenario)
+        return files

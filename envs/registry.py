@@ -9,7 +9,7 @@ from typing import Any
 
 from blueteam_env.envs.environment import Environment, Task, resolve
 from blueteam_env.errors import InputError, ProtocolError
-from blueteam_env.scenarios.draws import Split, draw
+from blueteam_env.scenarios.draws import Draw, Split, bundled_draw, draw
 from blueteam_env.scenarios.files import read_document
 from blueteam_env.scenarios.scenario import Scenario
 from blueteam_env.settings import settings
@@ -56,10 +56,15 @@ class RegisteredTask:
         if place is None:
             assert self.task.file
             return _load(self.environment, read_document(self.task.file), self.task.file)
+        return self._generate(draw(self.id, self.task.version, *place))
+
+    def frozen_files(self) -> dict[str, bytes]:
+        """What the generator says the bundled scenario's files hold, by suffix."""
+        return self.environment.files_of(self._generate(bundled_draw(self.id)))
+
+    def _generate(self, chosen: Draw) -> Scenario[Any]:
         assert self.task.generator
-        scenario: Scenario[Any] = resolve(self.task.generator)(
-            self.task.name, draw(self.id, self.task.version, *place)
-        )
+        scenario: Scenario[Any] = resolve(self.task.generator)(self.task.name, chosen)
         return scenario
 
 

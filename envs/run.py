@@ -84,6 +84,23 @@ class Run:
         self._require_running()
         return self._end("The episode was cut short.", None)
 
+    def report_grade(self) -> dict[str, Any]:
+        """The final grade or, where shaped rewards would give it away anyhow, the grade so far."""
+        grade = self.grade
+        if grade is None:
+            if not self.task.environment.live_grader or self.options.reward_mode != "shaped":
+                raise EpisodeStateError("this episode is graded at its end; send submit_report")
+            live = self.episode.grade()
+            # What the key says about the attack waits for the end.
+            numbers = {k: v for k, v in live.breakdown.items() if type(v) in (int, float)}
+            grade = Grade(live.score, numbers)
+        return {
+            "task_id": self.task.id,
+            "score": grade.score,
+            "breakdown": grade.breakdown,
+            "done": self.grade is not None,
+        }
+
     def _require_running(self) -> None:
         if self.grade is not None:
             raise EpisodeStateError("the episode is over; call reset to start another")

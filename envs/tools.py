@@ -56,7 +56,31 @@ def openai_tools(environment: Environment) -> list[Schema]:
     ]
 
 
-def merged_properties(group: Iterable[Tool]) -> Schema:
+def merged_tools(environments: Iterable[Environment]) -> list[Tool]:
+    """The tools of several environments. Those that share a name become one that fits them all."""
+    groups: dict[str, list[Tool]] = {}
+    for environment in environments:
+        for tool in tools(environment):
+            if tool not in groups.setdefault(tool.name, []):
+                groups[tool.name].append(tool)
+    return [group[0] if len(group) == 1 else _merged(group) for group in groups.values()]
+
+
+def _merged(group: list[Tool]) -> Tool:
+    required = set.intersection(*(set(tool.parameters.get("required", ())) for tool in group))
+    return Tool(
+        name=group[0].name,
+        description=min((tool.description for tool in group), key=len),
+        parameters={
+            "type": "object",
+            "properties": _merged_properties(group),
+            "required": sorted(required),
+        },
+        read_only=all(tool.read_only for tool in group),
+    )
+
+
+def _merged_properties(group: Iterable[Tool]) -> Schema:
     """Every argument of several tools. Where they disagree on a type, any of them will do."""
     forms: dict[str, list[Schema]] = {}
     descriptions: dict[str, str] = {}
@@ -80,7 +104,7 @@ def action_schema(environments: Iterable[Environment]) -> Schema:
     return {
         "title": "Action",
         "type": "object",
-        "properties": {"action_type": action_type} | merged_properties(group),
+        "properties": {"action_type": action_type} | _merged_properties(group),
         "required": ["action_type"],
     }
 

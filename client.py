@@ -1,0 +1,185 @@
+"""OpenEnv clients: one for any task, and a typed one for each environment."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from openenv.core import env_client
+from openenv.core.client_types import StepResult
+from openenv.core.env_server import types as openenv
+from pydantic import BaseModel
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from blueteam_env.envs import models
+from blueteam_env.envs.actions import as_fields
+from blueteam_env.errors import InputError, ProtocolError
+from blueteam_env.settings import settings
+
+Obs = TypeVar("Obs", bound=models.Observation)
+C = TypeVar("C", bound="_Client[Any]")
+_TRUNCATE = {"type": "truncate"}
+
+
+class BlueteamAction(models.Action, openenv.Action, extra="allow"):
+    """An action of any environment: `action_type` and that verb's fields."""
+
+
+class _Observation(models.Observation, openenv.Observation):
+    reward: float = 0.0  # OpenEnv's may be None; ours never is
+
+
+class BlueteamObservation(_Observation, extra="allow"):
+    """An observation of any environment. Its own fields are attributes too."""
+
+
+class BlueteamState(models.State, openenv.State):
+    """Where a session stands."""
+
+
+class _Starting(env_client._BootstrapResult[C]):
+    """A client whose server is yet to start. OpenEnv's can only be awaited; ours can be entered."""
+
+    def __enter__(self) -> C:
+        self._client = self._consume()
+        self._client.__enter__()
+        return self._client
+
+    def __exit__(self, *failure: Any) -> None:
+        self._client.__exit__(*failure)
+
+    async def __aenter__(self) -> C:
+        self._client = self._consume()
+        await self._client.__aenter__()
+        return self._client
+
+    async def __aexit__(self, *failure: Any) -> None:
+        await self._client.__aexit__(*failure)
+
+
+class _Client(
+    env_client.EnvClient[Mapping[str, Any] | BaseModel, Obs, BlueteamState], Generic[Obs]
+):
+    environment: ClassVar[str | None] = None  # where bare task ids are looked up
+    observation_model: type[Obs]
+
+    def __init__(
+        self, base_url: str | None = None, *args: Any, token: str | None = None, **options: Any
+    ) -> None:
+        """Takes `EnvClient`'s arguments, and the server's `token` (default: `BLUETEAM_TOKEN`)."""
+        if token := token or settings().token.get_secret_value():
+            headers = options.get("headers") or {}
+            options["headers"] = {"Authorization": f"Bearer {token}", **headers}
+        super().__init__(base_url, *args, **options)
+
+    @classmethod
+    def from_env(cls, repo_id: str, *, use_docker: bool = True, **options: Any) -> _Starting[Self]:
+        """Start a Space's server here. Use the result in `with` or `async with`, or await it."""
+        if not use_docker and options.get("provider") is None:
+            options.setdefault("app", "blueteam_env.server.app:app")
+        return _Starting(lambda: cls._bootstrap_env(repo_id, use_docker=use_docker, **options))
+
+    @classmethod
+    def from_docker_image(cls, image: str, provider: Any = None, **options: Any) -> _Starting[Self]:
+        """Start a container. Use the result in `with` or `async with`, or await it."""
+        return _Starting(lambda: cls._bootstrap_container(image, provider, **options))
+
+    def reset(self, task_id: str | None = None, **options: Any) -> Any:
+        """Start an episode. The arguments are those of `blueteam_env.Env.reset`."""
+        return super().reset(task_id=task_id, **options)
+
+    def truncate(self) -> Any:
+        """End the episode now, graded as when the steps run out."""
+        return self.step(_TRUNCATE)
+
+    async def _reset_async(self, **options: Any) -> StepResult[Obs]:
+        return await super()._reset_async(**{"default_environment": self.environment, **options})
+
+    async def _step_async(self, action: Any, **options: Any) -> StepResult[Obs]:
+        # OpenEnv would quietly reconnect, to a session that knows nothing of the episode.
+        if self._ws is not None and self._ws.close_code is not None:
+            cause = self._ws.close_reason or f"code {self._ws.close_code}"
+            raise ConnectionError(f"the connection closed ({cause}), and its episode with it")
+        return await super()._step_async(action, **options)
+
+    def _step_payload(self, action: Mapping[str, Any] | BaseModel) -> dict[str, Any]:
+        return as_fields(action)
+
+    def _parse_result(self, payload: dict[str, Any]) -> StepResult[Obs]:
+        fields = payload["observation"] | {"reward": payload["reward"], "done": payload["done"]}
+        # A typed client can still play another environment's task, and a newer server's fields.
+        observation = self.observation_model.model_validate(fields, extra="allow")
+        return StepResult(observation, observation.reward, observation.done, observation.metadata)
+
+    def _parse_state(self, payload: dict[str, Any]) -> BlueteamState:
+        return BlueteamState.model_validate(payload, extra="allow")
+
+
+class BlueteamEnv(_Client[BlueteamObservation]):
+    """Plays any task."""
+
+    observation_model = BlueteamObservation
+
+
+class RemoteEnv:
+    """A server's environment behind the interface of `blueteam_env.Env`.
+
+    A refused call raises `ProtocolError`. A lost connection, or a server that is full or shutting
+    down, raises `ConnectionError`; the episode is then gone, and the next reset connects anew.
+    """
+
+    def __init__(self, url: str | BlueteamEnv, token: str | None = None) -> None:
+        client = BlueteamEnv(url, token=token) if isinstance(url, str) else url
+        self._client = client.sync()
+
+    @classmethod
+    def from_docker_image(cls, image: str) -> Self:
+        """Start a container, which `close` stops."""
+        return cls(BlueteamEnv._bootstrap_container(image))
+
+    def reset(
+        self, task_id: str | None = None, seed: int | None = None, **options: Any
+    ) -> BlueteamObservation:
+        return self._call(lambda: self._client.reset(task_id=task_id, seed=seed, **options))
+
+    def step(self, action: Mapping[str, Any] | BaseModel) -> BlueteamObservation:
+        return self._call(lambda: self._client.step(action))
+
+    def truncate(self) -> BlueteamObservation:
+        return self.step(_TRUNCATE)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(self, call: Callable[[], StepResult[BlueteamObservation]]) -> BlueteamObservation:
+        try:
+            with _plain_errors():
+                return call().observation
+        except ConnectionError:
+            self._client.disconnect()
+            raise
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ConnectionClosed, TimeoutError) as error:
+        raise ConnectionError(f"the connection was lost: {str(error) or 'no answer'}") from error
+    except ConnectionError as error:
+        if (
+            isinstance(error.__cause__, InvalidStatus)
+            and error.__cause__.response.status_code == 401
+        ):
+            raise InputError("the server wants its token: set BLUETEAM_TOKEN") from None
+        raise
+    except RuntimeError as error:  # OpenEnv's "Server error: <message> (code: <code>)"
+        message, marker, code = str(error).removeprefix("Server error: ").rpartition(" (code: ")
+        if not marker:
+            raise
+        raise (ConnectionError if code == "CAPACITY_REACHED)" else ProtocolError)(message) from None

@@ -1,0 +1,81 @@
+"""What a request body or a WebSocket frame must be before OpenEnv may parse it."""
+
+from typing import Any
+
+from pydantic_core import from_json
+
+from blueteam_env.errors import BlueteamError
+from blueteam_env.settings import settings
+
+_FRAME_FIELDS = {
+    "reset": {"type", "data"},
+    "step": {"type", "data"},
+    "mcp": {"type", "data"},
+    "state": {"type"},
+    "close": {"type"},
+}
+
+
+class RefusedError(BlueteamError):
+    """Carries both an HTTP status and one of OpenEnv's error codes, to suit either transport."""
+
+    def __init__(self, message: str, status: int = 422, code: str = "VALIDATION_ERROR") -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+
+
+def check_size(size: int) -> None:
+    limit = settings().max_message_bytes
+    if size > limit:
+        raise RefusedError(f"the message is over the limit of {limit} bytes", 413)
+
+
+def parse(raw: bytes) -> Any:
+    """Strict JSON within the limits: no NaN, lone surrogate, endless number or deep nesting."""
+    check_size(len(raw))
+    try:
+        value = from_json(raw, allow_inf_nan=False)
+    except ValueError as error:
+        raise RefusedError(f"invalid JSON: {error}", 400, "INVALID_JSON") from None
+    limit = settings().max_nesting
+    if raw.count(b"{") + raw.count(b"[") > limit and _deeper_than(value, limit):
+        raise RefusedError(f"the message is nested deeper than the limit of {limit}")
+    return value
+
+
+def parse_frame(text: str | None) -> dict[str, Any]:
+    """The object in a WebSocket frame. `text` is None for a binary one."""
+    if text is None:
+        raise RefusedError("send JSON in text frames, not binary ones", code="INVALID_JSON")
+    check_size(len(text))
+    frame = parse(text.encode())
+    if not isinstance(frame, dict):
+        raise RefusedError("a message must be a JSON object")
+    return frame
+
+
+def check_envelope(frame: dict[str, Any]) -> None:
+    """OpenEnv would refuse these too, but it hides the cause and echoes the whole frame."""
+    kind = frame.get("type")
+    if not isinstance(kind, str) or kind not in _FRAME_FIELDS:
+        raise RefusedError(f"type must be one of {', '.join(_FRAME_FIELDS)}", code="UNKNOWN_TYPE")
+    fields = _FRAME_FIELDS[kind]
+    if not frame.keys() <= fields:
+        raise RefusedError(f"a {kind} message has only {' and '.join(sorted(fields))}")
+    if "data" in fields and not isinstance(
+        frame.get("data", {} if kind == "reset" else None), dict
+    ):
+        raise RefusedError(f"the data of a {kind} message must be a JSON object")
+
+
+def _deeper_than(value: Any, limit: int) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limit):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)
