@@ -18,6 +18,9 @@ app.command()(serve.serve)
 app.command()(tasks.tasks)
 app.command()(export.export)
 
+importers = typer.Typer(help="Turn your own evidence into a scenario.", no_args_is_help=True)
+app.add_typer(importers, name="import")
+
 
 def main() -> None:
     run(app)

@@ -1,0 +1,1 @@
+"""How the importers scale: `python -m blueteam_env.benchmarks.imports.<kind>`."""

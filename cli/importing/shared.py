@@ -1,0 +1,83 @@
+"""What every `blueteam import` subcommand shares: options, progress, the summary and saving."""
+
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from blueteam_env.cli.options import print_json
+from blueteam_env.envs.registry import Registry
+from blueteam_env.errors import InputError
+from blueteam_env.scenarios.files import write_files
+from blueteam_env.scenarios.importers.source import Progress
+from blueteam_env.scenarios.scenario import Scenario
+
+DEFAULT_OUT = Path("imported")
+_REAL_DATA = "the scenario holds your real data; whoever plays it, model providers too, will see it"
+
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where to write the scenario.")]
+Name = Annotated[
+    str | None, typer.Option("--name", help="The task's name. [default: the first file's]")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only report what was read.")]
+
+
+@contextmanager
+def progress_bar(paths: Sequence[Path], *, passes: int = 1) -> Iterator[Progress]:
+    """A bar over the files' bytes, on stderr if that is a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
+    total = passes * sum(path.stat().st_size for path in paths if path.is_file())
+    console = Console(stderr=True)
+    with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Reading", total=total or None)
+        yield lambda count: bar.advance(task, count)
+
+
+def default_name(path: Path) -> str:
+    """A task name from a file's: `Monday traffic.pcap.gz` gives `Monday_traffic`."""
+    stem = Path(path.resolve().name.removesuffix(".gz")).stem
+    return re.sub(r"[^\w.-]+", "_", stem).strip("._-")[:100] or "evidence"
+
+
+def save(
+    environment: str, scenario: Scenario[Any], out: Path, name: str, *, force: bool
+) -> dict[str, Any]:
+    """Write the scenario, and return the summary's `task_id` and `written` entries."""
+    target = Registry().environment(environment)
+    if name in (task.name for task in target.tasks):
+        raise InputError(f"{environment}/{name} is a built-in task; choose another --name")
+    paths = write_files(out, name, target.files_of(scenario), force=force)
+    return {"task_id": f"{environment}/{name}", "written": [str(path) for path in paths]}
+
+
+def report(summary: Mapping[str, Any], warnings: Sequence[str] = (), *, as_json: bool) -> None:
+    """Print what was read, skipped and written. Warnings go to stderr.
+
+    Args:
+        summary: Counts; a value may be a mapping, such as reasons for skipping with their counts.
+    """
+    warnings = [*warnings, _REAL_DATA] if summary.get("written") else list(warnings)
+    for warning in warnings:
+        print(f"warning: {_printable(warning)}", file=sys.stderr)
+    if as_json:
+        print_json({**summary, "warnings": warnings})
+        return
+    for name, value in summary.items():
+        label = name.replace("_", " ")
+        if isinstance(value, Mapping):
+            rows = "".join(f"\n  {_printable(key)}: {_printable(n)}" for key, n in value.items())
+            print(f"{label}:{rows or ' none'}")
+        else:
+            print(f"{label}: {_printable(value)}")
+
+
+def _printable(value: object) -> str:
+    """Labels and names come from the user's files, and must not drive the terminal."""
+    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return text if text.isprintable() else ascii(text)
