@@ -1,0 +1,59 @@
+"""The gateway environment: block an attack in live HTTP traffic, and let the customers through."""
+
+from pathlib import Path
+
+from blueteam_env.envs.environment import Environment, Task
+from blueteam_env.envs.gateway.episode import GatewayEpisode
+from blueteam_env.envs.gateway.models import GatewayAction, GatewayObservation
+
+_GENERATOR = "blueteam_env.scenarios.gateway.generator:generate"
+_BUNDLED = Path(__file__).parents[2] / "scenarios" / "gateway" / "data" / "bundled"
+
+ENVIRONMENT = Environment(
+    name="gateway",
+    description="Block an attack in live HTTP traffic without blocking the customers.",
+    episode=GatewayEpisode,
+    action_model=GatewayAction,
+    observation_model=GatewayObservation,
+    tasks=(
+        Task(
+            "easy",
+            "Block the one address that floods an endpoint.",
+            max_steps=10,
+            generator=_GENERATOR,
+            file=_BUNDLED / "easy.json",
+        ),
+        Task(
+            "medium",
+            "Stop a scraper that is spread over many addresses.",
+            max_steps=10,
+            generator=_GENERATOR,
+            file=_BUNDLED / "medium.json",
+            shortcut_bar=0.5,
+        ),
+        Task(
+            "hard",
+            "Write a regex against SQL injection from rotating addresses and user agents.",
+            max_steps=10,
+            generator=_GENERATOR,
+            file=_BUNDLED / "hard.json",
+            shortcut_bar=0.5,
+        ),
+        Task(
+            "expert",
+            "Stop several attackers, who change address, user agent or encoding when blocked.",
+            max_steps=30,
+            generator=_GENERATOR,
+            may_be_clean=True,
+            shortcut_bar=0.5,
+        ),
+    ),
+    load="blueteam_env.scenarios.gateway.files:load",
+    export="blueteam_env.scenarios.gateway.files:export",
+    analyst="blueteam_env.baselines.gateway.analyst:analyst",
+    blind_agents="blueteam_env.baselines.gateway.blind:AGENTS",
+    shortcut_agents="blueteam_env.baselines.gateway.shortcuts:AGENTS",
+    surface="blueteam_env.scenarios.gateway.surface:rows",
+    catalogue="blueteam_env.scenarios.gateway.catalogue:entries",
+    live_grader=True,
+)

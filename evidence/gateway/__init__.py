@@ -1,0 +1,1 @@
+"""HTTP requests at a gateway, and the rules that block them."""

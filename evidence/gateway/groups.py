@@ -1,0 +1,87 @@
+"""Counts requests by client, agent, endpoint and so on."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from blueteam_env.evidence.gateway.batch import index
+from blueteam_env.evidence.gateway.request import Request, endpoint, network
+
+GroupBy = Literal[
+    "ip",
+    "network",
+    "user_agent",
+    "endpoint",
+    "path",
+    "query_string",
+    "parameter",
+    "method",
+    "status_code",
+    "request",
+]
+_KEYS: dict[GroupBy, Callable[[Request], str]] = {
+    "ip": lambda request: request.ip,
+    "network": lambda request: network(request.ip),
+    "user_agent": lambda request: request.user_agent,
+    "endpoint": lambda request: endpoint(request.path),
+    "path": lambda request: request.path,
+    "query_string": lambda request: request.query_string,
+    "method": lambda request: request.method,
+    "status_code": lambda request: str(request.status_code),
+    "request": lambda request: request.request_id,
+}
+
+
+class Group(NamedTuple):
+    """The requests that share a key."""
+
+    key: str
+    requests: int
+    clients: int
+    user_agents: int
+    endpoints: int
+    statuses: tuple[tuple[int, int], ...]  # code and count, commonest first
+    example: Request  # the latest
+
+
+class Page(NamedTuple):
+    """Some of the groups, largest first."""
+
+    group_by: GroupBy
+    groups: tuple[Group, ...]
+    offset: int
+    total: int
+
+
+def largest(requests: Sequence[Request], group_by: GroupBy, count: int, offset: int = 0) -> Page:
+    """A page of groups. Those of equal size come in order of first appearance."""
+    members = _members(requests, group_by)
+    ranked = sorted(members, key=lambda key: -len(members[key]))
+    groups = tuple(
+        _summary(key, [requests[position] for position in members[key]])
+        for key in ranked[offset : offset + count]
+    )
+    return Page(group_by, groups, offset, len(ranked))
+
+
+def _members(requests: Sequence[Request], group_by: GroupBy) -> dict[str, list[int]]:
+    if group_by != "parameter":
+        return index(map(_KEYS[group_by], requests))
+    members: dict[str, list[int]] = {}
+    for position, request in enumerate(requests):
+        if request.query_string:
+            for parameter in dict.fromkeys(request.query_string.split("&")):
+                members.setdefault(parameter, []).append(position)
+    return members
+
+
+def _summary(key: str, requests: list[Request]) -> Group:
+    return Group(
+        key=key,
+        requests=len(requests),
+        clients=len({request.ip for request in requests}),
+        user_agents=len({request.user_agent for request in requests}),
+        endpoints=len({endpoint(request.path) for request in requests}),
+        statuses=tuple(Counter([request.status_code for request in requests]).most_common()),
+        example=requests[-1],
+    )

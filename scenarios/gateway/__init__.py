@@ -1,0 +1,1 @@
+"""Gateway scenarios: the file format, and the generator of applications and their attackers."""
