@@ -12,6 +12,9 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from blueteam_env.envs import models
 from blueteam_env.envs.actions import as_fields
+from blueteam_env.envs.gateway import models as gateway
+from blueteam_env.envs.host import models as host
+from blueteam_env.envs.packet import models as packet
 from blueteam_env.errors import InputError, ProtocolError
 from blueteam_env.settings import settings
 
@@ -30,6 +33,30 @@ class _Observation(models.Observation, openenv.Observation):
 
 class BlueteamObservation(_Observation, extra="allow"):
     """An observation of any environment. Its own fields are attributes too."""
+
+
+class PacketAction(packet.PacketAction, openenv.Action):
+    """An action of the packet environment."""
+
+
+class PacketObservation(packet.PacketObservation, _Observation):
+    """An observation of the packet environment."""
+
+
+class HostAction(host.HostAction, openenv.Action):
+    """An action of the host environment."""
+
+
+class HostObservation(host.HostObservation, _Observation):
+    """An observation of the host environment."""
+
+
+class GatewayAction(gateway.GatewayAction, openenv.Action):
+    """An action of the gateway environment."""
+
+
+class GatewayObservation(gateway.GatewayObservation, _Observation):
+    """An observation of the gateway environment."""
 
 
 class BlueteamState(models.State, openenv.State):
@@ -118,6 +145,27 @@ class BlueteamEnv(_Client[BlueteamObservation]):
     """Plays any task."""
 
     observation_model = BlueteamObservation
+
+
+class PacketEnv(_Client[PacketObservation]):
+    """Plays the packet tasks."""
+
+    environment = "packet"
+    observation_model = PacketObservation
+
+
+class HostEnv(_Client[HostObservation]):
+    """Plays the host tasks."""
+
+    environment = "host"
+    observation_model = HostObservation
+
+
+class GatewayEnv(_Client[GatewayObservation]):
+    """Plays the gateway tasks."""
+
+    environment = "gateway"
+    observation_model = GatewayObservation
 
 
 class RemoteEnv:

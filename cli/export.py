@@ -7,7 +7,6 @@ import typer
 
 from blueteam_env.cli.options import Force, Scenarios, registry_with
 from blueteam_env.envs.env import Env
-from blueteam_env.scenarios.files import write_files
 
 
 def export(
@@ -20,7 +19,6 @@ def export(
 ) -> None:
     """Write a scenario, with its answer key, as files that --scenarios loads."""
     task, options = Env(registry=registry_with(scenarios)).plan({"task_id": task_id, "seed": seed})
-    contents = task.environment.files_of(task.scenario(options.place))
     name = name or f"{task.task.name}_{'bundled' if seed is None else seed}"
-    for path in write_files(out, name, contents, force=force):
+    for path in task.environment.save(task.scenario(options.place), out, name, force=force):
         print(path)

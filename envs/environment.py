@@ -10,6 +10,7 @@ from blueteam_env.envs.episode import Episode
 from blueteam_env.envs.models import Action, Observation
 from blueteam_env.envs.verbs import Verb
 from blueteam_env.errors import InputError
+from blueteam_env.scenarios.files import write_files
 from blueteam_env.scenarios.scenario import Scenario
 
 
@@ -27,6 +28,8 @@ class Task:
         version: The generator's. Raise it whenever any draw gives other evidence or another key.
         file: The scenario that a reset without a seed plays.
         may_be_clean: The generator heeds `Draw.clean`.
+        reference_bar: The least that the reference analyst may average in the audit. None means
+            0.95, or 0.90 where `may_be_clean`.
         shortcut_bar: The most that an agent which looks but does not reason may average in the
             audit. None on a task that is meant to be that easy.
         fair_shortcuts: Shortcut agents that are a good answer to this task, each with the reason.
@@ -40,6 +43,7 @@ class Task:
     version: int = 1
     file: Path | None = None
     may_be_clean: bool = False
+    reference_bar: float | None = None
     shortcut_bar: float | None = None
     fair_shortcuts: Mapping[str, str] = field(default_factory=dict)
 
@@ -85,3 +89,9 @@ class Environment:
             raise InputError(f"the {self.name} environment has no scenario files")
         files: dict[str, bytes] = resolve(self.export)(scenario)
         return files
+
+    def save(self, scenario: Scenario[Any], folder: Path, name: str, *, force: bool) -> list[Path]:
+        """Write files that a registry will load as the task `name`, and return their paths."""
+        if any(task.name == name for task in self.tasks):
+            raise InputError(f"{self.name}/{name} is a built-in task; choose another --name")
+        return write_files(folder, name, self.files_of(scenario), force=force)

@@ -11,8 +11,6 @@ import typer
 
 from blueteam_env.cli.options import print_json
 from blueteam_env.envs.registry import Registry
-from blueteam_env.errors import InputError
-from blueteam_env.scenarios.files import write_files
 from blueteam_env.scenarios.importers.source import Progress
 from blueteam_env.scenarios.scenario import Scenario
 
@@ -49,10 +47,7 @@ def save(
     environment: str, scenario: Scenario[Any], out: Path, name: str, *, force: bool
 ) -> dict[str, Any]:
     """Write the scenario, and return the summary's `task_id` and `written` entries."""
-    target = Registry().environment(environment)
-    if name in (task.name for task in target.tasks):
-        raise InputError(f"{environment}/{name} is a built-in task; choose another --name")
-    paths = write_files(out, name, target.files_of(scenario), force=force)
+    paths = Registry().environment(environment).save(scenario, out, name, force=force)
     return {"task_id": f"{environment}/{name}", "written": [str(path) for path in paths]}
 
 
