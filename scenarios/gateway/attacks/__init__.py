@@ -1,0 +1,1 @@
+"""What attackers send: floods, scrapers and payloads."""
