@@ -33,6 +33,7 @@ class Headers(NamedTuple):
     ip_length: int = 0
     fragment: int = 0  # IPv4's flags and fragment offset
     missing: int = 0  # bytes of the payload that were not captured
+    ports_only: bool = False  # the rest of the TCP header was not
     quoted: "Packet | None" = None  # the packet that an ICMP error is about
 
 

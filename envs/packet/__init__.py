@@ -1,0 +1,22 @@
+"""The packet environment: find, group and name the attacks in a network capture."""
+
+from blueteam_env.envs.environment import Environment
+from blueteam_env.envs.packet.episode import PacketEpisode
+from blueteam_env.envs.packet.models import PacketAction, PacketObservation
+from blueteam_env.envs.packet.tasks import TASKS
+
+ENVIRONMENT = Environment(
+    name="packet",
+    description="Find, group and name the attacks in a network capture.",
+    episode=PacketEpisode,
+    action_model=PacketAction,
+    observation_model=PacketObservation,
+    tasks=TASKS,
+    load="blueteam_env.scenarios.packet.file:load",
+    export="blueteam_env.scenarios.packet.file:export",
+    analyst="blueteam_env.baselines.packet.analyst:analyst",
+    blind_agents="blueteam_env.baselines.packet.blind:AGENTS",
+    shortcut_agents="blueteam_env.baselines.packet.shortcuts:AGENTS",
+    surface="blueteam_env.scenarios.packet.surface:rows",
+    catalogue="blueteam_env.scenarios.packet.catalogue:entries",
+)

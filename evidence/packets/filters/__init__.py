@@ -1,0 +1,1 @@
+"""The display filter: a subset of Wireshark's that selects the same frames."""

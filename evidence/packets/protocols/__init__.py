@@ -1,0 +1,1 @@
+"""Application protocols, dissected into the fields that Wireshark gives them."""
