@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from blueteam_env.cli import export, serve, tasks
+from blueteam_env.cli import audit, compare, dataset, export, mcp, replay, serve, tasks
+from blueteam_env.cli.eval import evaluate
 from blueteam_env.errors import BlueteamError
 
 app = typer.Typer(
@@ -17,6 +18,12 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(tasks.tasks)
 app.command()(export.export)
+app.command("eval")(evaluate)
+app.command()(compare.compare)
+app.command()(replay.replay)
+app.command()(audit.audit)
+app.command()(dataset.dataset)
+app.command()(mcp.mcp)
 
 importers = typer.Typer(help="Turn your own evidence into a scenario.", no_args_is_help=True)
 app.add_typer(importers, name="import")

@@ -1,0 +1,92 @@
+"""`blueteam dataset`."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any
+
+import typer
+
+from blueteam_env.cli.options import Force, Json, print_json
+from blueteam_env.envs.registry import RegisteredTask, default_registry
+from blueteam_env.errors import InputError
+
+
+def dataset(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write, as JSON Lines.")],
+    tasks: Annotated[
+        str | None, typer.Option(metavar="T,T", help="Tasks or environments. [default: all]")
+    ] = None,
+    n: Annotated[int, typer.Option("-n", min=1, help="Episodes of each task.")] = 100,
+    start: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, help="Leave out episodes that score less.")
+    ] = 0.0,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write the reference analysts' episodes on the train split, to fine-tune on."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from blueteam_env.training.demonstrations import demonstration
+
+    chosen = _demonstrable(tasks)
+    scores: dict[str, list[float]] = {task.id: [] for task in chosen}
+
+    def rows() -> Iterator[dict[str, Any]]:
+        # The tasks take turns, so the start of the file, which gives `datasets` its column types,
+        # holds every kind of row.
+        console = Console(stderr=True)
+        seeds = range(start, start + n)
+        for seed in track(seeds, "Playing", console=console, disable=not console.is_terminal):
+            for task in chosen:
+                row = demonstration(task.id, seed)
+                if row["score"] >= min_score:
+                    scores[task.id].append(row["score"])
+                    yield row
+        if not any(scores.values()):
+            raise InputError(f"no episode scored at least {min_score}; nothing was written")
+
+    _write_lines(out, rows(), force=force)
+    summary = {
+        task: {"n": len(kept), "left_out": n - len(kept), "mean": fmean(kept) if kept else None}
+        for task, kept in scores.items()
+    }
+    if as_json:
+        print_json({"written": str(out), "tasks": summary})
+        return
+    for task, kept in scores.items():
+        mean = f", mean score {fmean(kept):.3f}" if kept else ""
+        print(f"{task}: {len(kept)} of {n} episodes{mean}", file=sys.stderr)
+    print(out)
+
+
+def _demonstrable(names: str | None) -> list[RegisteredTask]:
+    """The tasks that are named or, by default, all that have a train split and an analyst."""
+    from blueteam_env.training.rows import find_tasks
+
+    found = find_tasks(names, default_registry())
+    if names is None:
+        return [each for each in found if each.task.generator and each.environment.analyst]
+    return found
+
+
+def _write_lines(path: Path, rows: Iterable[dict[str, Any]], *, force: bool) -> None:
+    """Write the whole file, or nothing."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a regular file; --out takes a file's name")
+        if path.exists() and not force:
+            raise InputError(f"{path} exists; choose another --out, or replace it with --force")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as staging:
+            draft = Path(staging, path.name)
+            with draft.open("w", encoding="ascii") as lines:
+                lines.writelines(json.dumps(row) + "\n" for row in rows)
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
