@@ -1,0 +1,46 @@
+"""Rewrites docs/catalogue.md from the generators' own descriptions of what they render."""
+
+import textwrap
+from pathlib import Path
+
+from blueteam_env.envs.environment import resolve
+from blueteam_env.envs.registry import Registry
+from blueteam_env.scenarios.catalogue import Entry
+
+PAGE = Path(__file__).parents[1] / "docs" / "catalogue.md"
+
+
+def catalogue() -> dict[str, list[Entry]]:
+    """Each environment's attack families and techniques."""
+    return {
+        environment.name: list(resolve(environment.catalogue)())
+        for environment in Registry().environments()
+        if environment.catalogue
+    }
+
+
+def page() -> str:
+    sections = catalogue()
+    entries = [entry for section in sections.values() for entry in section]
+    techniques = {technique for entry in entries for technique in entry.techniques}
+    lines = [
+        "# Catalogue of attacks\n",
+        f"The generators render {len(entries)} kinds of attack, which cover {len(techniques)} "
+        "MITRE ATT&CK techniques and sub-techniques.\nEach example is generated evidence. "
+        "`scripts/build_catalogue.py` writes this page.\n",
+    ]
+    for name, section in sections.items():
+        lines.append(f"## {name}\n")
+        for entry in section:
+            links = ", ".join(map(_link, entry.techniques))
+            lines.append(f"**{entry.name}** ({links}). {entry.summary}\n")
+            lines.append(textwrap.indent(entry.example.strip(), "    ") + "\n")
+    return "\n".join(lines)
+
+
+def _link(technique: str) -> str:
+    return f"[{technique}](https://attack.mitre.org/techniques/{technique.replace('.', '/')}/)"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
