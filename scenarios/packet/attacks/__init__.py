@@ -1,0 +1,1 @@
+"""The voices of the attack families, each as its tools sound on the wire."""

@@ -1,0 +1,53 @@
+"""Generates a packet scenario: a story as a flow table, the capture made from it, then the key."""
+
+from dataclasses import replace
+
+from blueteam_env.evidence.packets.capture import Capture
+from blueteam_env.graders.grade import Lure
+from blueteam_env.scenarios.cast import draw_cast
+from blueteam_env.scenarios.draws import Draw
+from blueteam_env.scenarios.packet import story
+from blueteam_env.scenarios.packet.dialogue import SECOND
+from blueteam_env.scenarios.packet.flow import Flow
+from blueteam_env.scenarios.packet.planner import expected_packets
+from blueteam_env.scenarios.packet.scenario import PacketScenario
+from blueteam_env.scenarios.packet.stage import Stage
+from blueteam_env.scenarios.packet.synthesiser import Synthesiser, assemble
+from blueteam_env.scenarios.packet.tiers import Tier, tier_named
+
+
+def generate(tier: str, draw: Draw) -> PacketScenario:
+    """The scenario of one draw."""
+    stage, flows, lure = tell(tier_named(tier), draw)
+    capture, key = assemble(Synthesiser(draw.dice.fork("wire"), stage.site).render(flows))
+    if lure:
+        key = replace(key, lure=lure, lure_packets=_frames_of(capture, lure.innocent))
+    return PacketScenario(tier=tier, key=key, capture=capture, site=stage.describe())
+
+
+def tell(tier: Tier, draw: Draw) -> tuple[Stage, list[Flow], Lure | None]:
+    """The story: where it happens, its flow table, and the lure if one is planted."""
+    cast, dice = draw_cast(draw.dice.fork("cast")), draw.dice.fork("story")
+    start_us = int(cast.working_time(dice).timestamp()) * SECOND
+    stage = Stage(dice, cast, start_us, int(dice.skewed(*tier.seconds) * SECOND))
+    clean = tier.devious and draw.clean
+    attacks = [] if clean else story.attacks(dice, tier, bundled=draw.bundled)
+    flows = story.look_alikes(stage, tier)
+    for attack in attacks:
+        hidden = tier.devious and attack is attacks[0]
+        flows += story.campaign(
+            stage,
+            attack,
+            dice.integer(*tier.campaign_packets),
+            least_span=tier.least_span,
+            clients=[stage.client("behind_nat")] if hidden else [],
+        )
+    flows += story.background(stage, dice.integer(*tier.packets) - expected_packets(flows))
+    if tier.devious and attacks:
+        return stage, *story.plant_lure(dice, flows, attacks[0].pattern)
+    return stage, flows, None
+
+
+def _frames_of(capture: Capture, ip: str | None) -> frozenset[int]:
+    packets = enumerate(capture.packets, 1)
+    return frozenset(number for number, packet in packets if ip in (packet.src, packet.dst))

@@ -1,0 +1,1 @@
+"""The voices of honest traffic, look-alikes of the attacks among them."""

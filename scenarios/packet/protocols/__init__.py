@@ -1,0 +1,1 @@
+"""Application messages in their wire formats."""
