@@ -79,6 +79,6 @@ class HostObservation(Observation):
 
     host: HostFacts | None = None
     directory_entries: list[DirectoryEntry] = Field([], description="From list_dir, find or stat.")
-    grep_matches: list[GrepMatch] = []
+    grep_matches: list[GrepMatch] = Field([], description="From grep.")
     file_page: FilePage | None = None
     next_host_offset: int | None = Field(None, description="Continues that look, if it was cut.")

@@ -8,6 +8,11 @@ from datetime import datetime, timedelta
 # Shell histories write "#1741000272", and auditd "1741000272.350:487".
 _EPOCH = re.compile(r"#?(\d{9,10})(?:\.\d+)?(?::\d+)?", re.ASCII)
 _SYSLOG = re.compile(r"[A-Z]{3} \d\d? \d\d:\d\d:\d\d", re.ASCII)
+_LINE_START = re.compile(
+    r"\w{3} [ \d]?\d \d\d:\d\d:\d\d"
+    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+    r"|type=\w+ msg=audit\((\d+)"
+)
 _FORMATS = (
     "%b %d %H:%M:%S %Y",
     "%b %d %Y %H:%M:%S",
@@ -52,6 +57,13 @@ class Clock:
                 f"or {self.now:%b %d %H:%M:%S}"
             )
         return (moment if moment.tzinfo else moment.replace(tzinfo=self.now.tzinfo)).timestamp()
+
+    def read_line(self, line: str) -> float | None:
+        """The time at the start of a log line, if it has one."""
+        if stamp := _LINE_START.match(line):
+            with suppress(ValueError):
+                return self.read(stamp[1] or stamp[0])
+        return None
 
     def _parse(self, text: str) -> datetime | None:
         if _SYSLOG.fullmatch(text):

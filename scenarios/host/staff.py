@@ -1,0 +1,121 @@
+"""The honest people who use a host, and the jobs that they log in to do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from blueteam_env.scenarios.cast import Cast, Person
+from blueteam_env.scenarios.dice import Dice
+from blueteam_env.scenarios.host import binaries, playbooks
+from blueteam_env.scenarios.host.install import working_days
+from blueteam_env.scenarios.host.machine import Account, Machine
+from blueteam_env.scenarios.host.shell import Shell
+from blueteam_env.scenarios.host.ssh import LONGEST_HONEST_SESSION, Login, session
+from blueteam_env.scenarios.host.templates import data, fill
+from blueteam_env.scenarios.internet import Device, domain_name
+
+Job = Callable[[Shell], None]
+
+
+@dataclass(frozen=True)
+class Staff:
+    """Add the intruder first. The staff then keep out of their way, so far as fairness needs.
+
+    Nobody shares an account or a root shell with the intruder at the same moment, or edits a
+    file that they edit: no evidence could say whose work was whose.
+    """
+
+    machine: Machine
+    dice: Dice
+    cast: Cast
+
+    def keep_office_hours(self) -> None:
+        """Everyone is in on the first day. Some also work from home, on more days than one."""
+        dice, (opens, closes) = self.dice, self.cast.working_hours
+        first, *later = (day.timestamp() for day in working_days(self.cast))
+        for account in self.machine.accounts:
+            person = self.person(account)
+            for day in [first, *(day for day in later if dice.chance(0.4))]:
+                time = day + dice.uniform(opens, closes - 1) * 3600
+                self.visit(account, person.workstation, time, self.chore)
+            if dice.chance(0.45):
+                for day in (first, dice.pick(later[1:])):
+                    self.visit(account, person.home, day + dice.uniform(6, 20) * 3600, self.chore)
+
+    def visit(self, account: Account, client: Device, time: float, *jobs: Job) -> None:
+        """Log in at that time, or as soon after as the account is free, and do these jobs."""
+        dice, machine = self.dice, self.machine
+        for other in sorted(machine.visits, key=lambda each: each.start):
+            if other.account == account and _overlap(other.start, other.end, time):
+                time = other.end + dice.uniform(120, 900)
+        if time + LONGEST_HONEST_SESSION > machine.now:
+            return
+        by_key = account.fingerprint is not None and dice.chance(0.85)
+        typos = 0 if by_key else dice.pick((0, 0, 0, 1, 2))
+        with session(machine, dice, Login(account, client, time, by_key, typos=typos)) as shell:
+            for job in jobs:
+                shell.wait(int(dice.skewed(5, 300)))
+                job(shell)
+
+    def person(self, account: Account) -> Person:
+        return next(each for each in self.cast.people if each.username == account.name)
+
+    def chore(self, shell: Shell) -> None:
+        """Everyday work, which for an administrator often needs root."""
+        root = shell.account.is_admin and self.dice.chance(0.7)
+        chores = data("routine")["admin" if root else "user"]
+        values = self.machine.platform["names"] | {
+            "app": self.machine.app,
+            "auth_log": self.machine.platform["logs"]["auth"],
+            "number": self.dice.integer(11, 98),
+            "ip": f"{self.cast.server_prefix}.{self.dice.integer(2, 3)}",
+        }
+        if root:
+            self._maybe_open_root_shell(shell)
+        shell.play(self.dice.pick(chores), values)
+
+    def troubleshoot(self, shell: Shell) -> None:
+        playbooks.survey(shell, self.dice.integer(3, 6), root=False, prying=False)
+
+    def install_tool(self, shell: Shell) -> None:
+        """A vendor's program, set up in the same ways as a backdoor is."""
+        dice, root = self.dice, shell.account.is_admin
+        name, vendor = playbooks.program_name(dice, self.machine), domain_name(dice)
+        url = playbooks.download_url(dice, vendor, name)
+        download = playbooks.Download(url, binaries.tool(dice, name, vendor))
+        if root:
+            self._maybe_open_root_shell(shell)
+        playbooks.deploy(shell, download, self._playbook("persistence", shell))
+
+    def grant_access(self, shell: Shell) -> None:
+        playbooks.grant_access(shell, self._playbook("access", shell))
+
+    def back_up(self, shell: Shell) -> None:
+        """Copy data to the backup server, in the same ways as it is stolen."""
+        routes = [each for each in data("exfiltration").values() if not each.get("covert")]
+        server = self.cast.servers["backup"]
+        destination = self.dice.pick((server.ip, server.hostname))
+        playbooks.send_away(shell, self.dice.pick(routes), destination, root=shell.account.is_admin)
+
+    def _playbook(self, book: str, shell: Shell) -> playbooks.Playbook:
+        account, crontabs = shell.account, self.machine.platform["crontabs"]
+        values = {"home": account.home, "crontab": f"{crontabs}/{account.name}"}
+        return self.dice.pick(
+            [
+                each
+                for each in data(book).values()
+                if each["root"] == account.is_admin
+                and not each.get("covert")
+                and fill(each.get("shares", ""), values) not in self.machine.tampered
+            ]
+        )
+
+    def _maybe_open_root_shell(self, shell: Shell) -> None:
+        visits = self.machine.visits
+        is_alone = not any(_overlap(each.start, each.end, shell.time) for each in visits)
+        if is_alone and not shell.is_root and self.dice.chance(0.35):
+            shell.become_root(self.dice.pick(("sudo -i", "sudo su -")))
+
+
+def _overlap(start: float, end: float, time: float) -> bool:
+    """Whether a session that begins at `time` might run into this one."""
+    return start - LONGEST_HONEST_SESSION < time < end + 60
