@@ -11,10 +11,18 @@ from urllib.parse import quote
 
 from blueteam_env.evidence.gateway.request import Request
 from blueteam_env.scenarios.dice import Dice
-from blueteam_env.scenarios.gateway.targets import Field, Form, Listing, Targets
+from blueteam_env.scenarios.gateway.programs import HEX
+from blueteam_env.scenarios.gateway.targets import (
+    OVERLOAD_TECHNIQUE,
+    OVERLOADED,
+    Chore,
+    Collection,
+    Field,
+    Targets,
+)
 from blueteam_env.scenarios.wordlists import table
 
-HEX = "0123456789abcdef"
+_PAGES = range(1, 10)
 _BLANK = re.compile(r"\{(\w+)\}")
 _PLURALS = {"category": "categories", "quality": "qualities", "noun": "nouns"}
 
@@ -34,31 +42,48 @@ class Application:
         """An honest request, as yet without an id. The activities are in data/routes.toml."""
         entry = table("gateway/data/routes.toml")["activities"][activity]
         method, template = dice.pick(entry["requests"]).split(" ", 1)
-        target = _BLANK.sub(lambda blank: self._fill(dice, blank[1]), template)
-        path, _, query = target.partition("?")
+        path, _, query = self._filled(dice, template).partition("?")
         query = query.replace("'", "%27").replace(" ", self.names["space"])
         statuses = (self.form if activity == "form" else entry).get("statuses")
         status_code = int(dice.weighted(statuses)) if statuses else 200
         return Request("", timestamp, ip, method, path, query, user_agent, status_code)
 
     def targets(self, dice: Dice) -> Targets:
-        """What can be attacked. Honest clients use each of these heavily."""
+        """What can be attacked. Attackers ask just as the application's own clients do."""
         names, abuse = self.names, self.form["abuse"]
+        form = Chore("POST", names["form"], "", abuse["statuses"], abuse["technique"])
+        replayed = self.request(dice, "promotion", 0, "", "").query_string
+        search = Chore("GET", names["search"], replayed, OVERLOADED, OVERLOAD_TECHNIQUE)
+        number = int(self._fill(dice, "number"))
+        pages = [
+            names["paging"].replace("{small}", "{}").replace("{category}", category)
+            for category in self.words["category"]
+        ]
+        records = [f"{names['id']}={{}}{names['extras']}"]
         return Targets(
-            form=Form("POST", names["form"], abuse["statuses"], abuse["technique"]),
-            search=Field(names["search"], names["q"], dice.pick(self.words["noun"]).split()[0]),
-            lookup=Field(names["lookup"], names["id"], self._fill(dice, "number")),
-            listing=Listing(names["listing"], names["page"], names["size"], names["usual_size"]),
+            chores=(form, form, form, search),
+            fields=(
+                Field(names["search"], names["q"], dice.pick(self.words["category"])),
+                Field(names["lookup"], names["id"], str(number)),
+            ),
+            collections=(
+                Collection(names["listing"], pages, _PAGES),
+                Collection(names["lookup"], records, range(number, 10 * number), missing=0.08),
+            ),
         )
+
+    def _filled(self, dice: Dice, template: str) -> str:
+        return _BLANK.sub(lambda blank: self._fill(dice, blank[1]), template)
 
     def _fill(self, dice: Dice, blank: str) -> str:
         if blank in self.names:
-            return self.names[blank]
+            name = self.names[blank]
+            return self._filled(dice, name) if "{" in name else name
         if blank in self.words:
             return _escaped(dice.pick(self.words[blank]))
         match blank:
             case "small":
-                return str(int(dice.skewed(1, 12)))
+                return str(dice.pick(_PAGES))
             case "deep":
                 return str(dice.integer(1, 900))
             case "hundreds":
@@ -87,7 +112,7 @@ def draw_application(
     form = routes["forms"]["login"] if bundled else dice.pick(list(routes["forms"].values()))
     names = {name: business[name] for name in ("thing", "things", "measure")}
     for name, spellings in (routes["layout"] | {"form": form["paths"]}).items():
-        names[name] = dice.pick(spellings).format_map(names)
+        names[name] = _BLANK.sub(lambda blank: names.get(blank[1], blank[0]), dice.pick(spellings))
     if bundled:
         names |= routes["bundled"]
 

@@ -12,10 +12,9 @@ from blueteam_env.scenarios.gateway.programs import Programs
 from blueteam_env.scenarios.internet import Internet
 from blueteam_env.scenarios.wordlists import table
 
-# Each staple is this share of honest traffic, which is over the grader's tolerance. Every attacked
-# endpoint is a staple, and two of them hold quotes and SQL words, so no blunt rule survives.
-STAPLES = ("promotion", "filter", "lookup", "form")
+# Over the grader's tolerance of 10%: no rule survives that blocks the whole of a staple.
 STAPLE_SHARE = 0.115
+ALL_STAPLES = dict.fromkeys(("promotion", "filter", "lookup", "browse", "form"), STAPLE_SHARE)
 _SHARES = {
     "office": (0.06, 0.22),
     "app": (0.08, 0.34),
@@ -40,6 +39,7 @@ class Party:
     share: float  # of honest requests
     habits: str  # a table in data/routes.toml
     is_human: bool = False
+    parameter: str = ""  # what it adds to every query
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Customers:
 
     application: Application
     parties: Mapping[str, Party]
+    staples: Mapping[str, float]  # activities, each with its least share of honest requests
 
     @property
     def addresses(self) -> list[str]:
@@ -65,17 +66,26 @@ class Customers:
         plans: list[str | None] = [None] * len(visits)
         human_count = count - len(visits)
         visits += _sessions(dice, people, seconds, human_count)
-        staples: list[str | None] = [*STAPLES] * round(STAPLE_SHARE * count)
+        staples: list[str | None] = [
+            name for name, share in self.staples.items() for _ in range(round(share * count))
+        ]
         plans += dice.shuffled((staples + [None] * human_count)[:human_count])
-
-        habits = table("gateway/data/routes.toml")["habits"]
         requests = [
-            self.application.request(
-                dice, plan or dice.weighted(habits[party.habits]), round(start + time, 3), *client
-            )
+            self._request(dice, party, client, plan, round(start + time, 3))
             for (time, client, party), plan in zip(visits, plans, strict=True)
         ]
         return sorted(requests, key=lambda request: request.timestamp)
+
+    def _request(
+        self, dice: Dice, party: Party, client: Client, activity: str | None, timestamp: float
+    ) -> Request:
+        habits = table("gateway/data/routes.toml")["habits"][party.habits]
+        request = self.application.request(
+            dice, activity or dice.weighted(habits), timestamp, *client
+        )
+        if party.parameter and request.query_string:
+            return request._replace(query_string=f"{request.query_string}&{party.parameter}")
+        return request
 
 
 def draw_customers(
@@ -84,11 +94,13 @@ def draw_customers(
     internet: Internet,
     programs: Programs,
     *,
-    loudness: float = 1.0,
+    staples: Mapping[str, float],
+    loudness: float,
 ) -> Customers:
     """An application's clients.
 
     Args:
+        staples: What attackers will imitate or aim at, and people must therefore do often.
         loudness: From 0 to 1, how far up its range a look-alike's share of the traffic may be.
     """
     shares = {
@@ -112,12 +124,12 @@ def draw_customers(
     parties = {
         "browser": Party(browsers, browser_share, "browser", is_human=True),
         "office": Party(office, shares["office"], "browser", is_human=True),
-        "app": Party(app, shares["app"], "app", is_human=True),
+        "app": Party(app, shares["app"], "app", is_human=True, parameter=programs.parameter()),
         "partner": Party(partner, shares["partner"], "partner"),
         "crawler": Party(crawler, shares["crawler"], "crawler"),
         "monitor": Party(monitor, _MONITOR_SHARE, "monitor"),
     }
-    return Customers(application, parties)
+    return Customers(application, parties, staples)
 
 
 def _sessions(

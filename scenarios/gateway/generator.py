@@ -1,6 +1,6 @@
 """Generates a gateway scenario: an application, its customers, and those who attack it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from blueteam_env.evidence.gateway.rules import AgentBlock
@@ -11,7 +11,7 @@ from blueteam_env.scenarios.draws import Draw
 from blueteam_env.scenarios.gateway.application import draw_application
 from blueteam_env.scenarios.gateway.assembly import HIDDEN_REQUESTS, assemble
 from blueteam_env.scenarios.gateway.attacks.attack import Attack, Scene
-from blueteam_env.scenarios.gateway.customers import Customers, draw_customers
+from blueteam_env.scenarios.gateway.customers import ALL_STAPLES, Customers, draw_customers
 from blueteam_env.scenarios.gateway.programs import Programs
 from blueteam_env.scenarios.gateway.scenario import GatewayScenario
 from blueteam_env.scenarios.gateway.tiers import BUNDLED, TIERS
@@ -23,7 +23,12 @@ def generate(tier: str, draw: Draw) -> GatewayScenario:
     cast = draw_cast(dice.fork("cast"))
     planners, brand = rules.draw_planners(dice.fork("plan"))
     customers, scene = draw_site(
-        dice.fork("site"), cast, brand=brand, loudness=rules.loudness, bundled=draw.bundled
+        dice.fork("site"),
+        cast,
+        staples=rules.staples,
+        brand=brand,
+        loudness=rules.loudness,
+        bundled=draw.bundled,
     )
     attacks, lure = [], None
     if not (rules.is_deceptive and draw.clean):
@@ -54,6 +59,7 @@ def draw_site(
     dice: Dice,
     cast: Cast,
     *,
+    staples: Mapping[str, float] = ALL_STAPLES,
     brand: str | None = None,
     loudness: float = 1.0,
     bundled: bool = False,
@@ -61,7 +67,9 @@ def draw_site(
     """An organisation's application with its honest clients, and the scene for attacks on it."""
     application = draw_application(dice, cast.day.date(), brand=brand, bundled=bundled)
     programs = Programs(dice.fork("programs"))
-    customers = draw_customers(dice, application, cast.internet, programs, loudness=loudness)
+    customers = draw_customers(
+        dice, application, cast.internet, programs, staples=staples, loudness=loudness
+    )
     office = customers.parties["office"].clients[0].ip
     scene = Scene(application.targets(dice), cast.internet, programs, customers.addresses, office)
     return customers, scene

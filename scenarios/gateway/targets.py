@@ -1,16 +1,21 @@
 """The parts of an application that attacks aim at, whether it is generated or a user's own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+# How an application answers, and what ATT&CK calls it, when a costly request is flooded.
+OVERLOADED = {"503": 6, "504": 2, "200": 2}
+OVERLOAD_TECHNIQUE = "T1499.003"
 
 
 @dataclass(frozen=True)
-class Form:
-    """Something to submit again and again."""
+class Chore:
+    """An honest request that does harm when it is repeated without end."""
 
     method: str
     path: str
-    statuses: Mapping[str, float]  # how it answers an attacker, with weights
+    query_string: str
+    statuses: Mapping[str, float]  # how an attacker is answered, with weights
     technique: str  # what ATT&CK calls that
 
 
@@ -24,20 +29,19 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Listing:
-    """An endpoint that returns records a page at a time."""
+class Collection:
+    """Data that can be read by counting. Each query has `{}` where the number goes."""
 
     path: str
-    page_parameter: str
-    size_parameter: str
-    usual_size: str
+    queries: Sequence[str]
+    numbers: range
+    missing: float = 0.0  # the share of numbers with nothing behind them
 
 
 @dataclass(frozen=True)
 class Targets:
-    """One of each."""
+    """What can be flooded, injected into and scraped. An attack picks one at random."""
 
-    form: Form
-    search: Field
-    lookup: Field  # a record, by its number
-    listing: Listing
+    chores: Sequence[Chore]
+    fields: Sequence[Field]
+    collections: Sequence[Collection]

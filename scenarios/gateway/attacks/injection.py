@@ -68,7 +68,8 @@ class Payload:
         return Attack(guises, PatternBlock(source), (EXPLOIT, *self.shape.techniques, *techniques))
 
 
-def aim(dice: Dice, shape: Shape, field: Field) -> Payload:
+def _aim(dice: Dice, scene: Scene, shape: Shape) -> Payload:
+    field = dice.pick(scene.targets.fields)
     lists = table("gateway/data/payloads.toml")["words"]
     words = {name: dice.pick(options) for name, options in lists.items()}
     is_number = field.value.isdigit() and dice.chance(0.6)
@@ -80,14 +81,14 @@ def aim(dice: Dice, shape: Shape, field: Field) -> Payload:
 def injection(dice: Dice, scene: Scene, shape: Shape, *, evasive: int = 2) -> Attack:
     """Rotates addresses and user agents, and a few encodings, so many of them `evasive`."""
     encodings = [*dice.sample(PLAIN, 2), *dice.sample(EVASIVE, evasive)]
-    payload = replace(_payload(dice, scene, shape), encodings=encodings)
+    payload = replace(_aim(dice, scene, shape), encodings=encodings)
     guise = Guise(scene.addresses(dice, 150), browsers(dice, 60), payload)
     return payload.attack([guise], "T1090.002", *["T1027.010"] * bool(evasive))
 
 
 def adaptive_injection(dice: Dice, scene: Scene, shape: Shape) -> Attack:
     """Begins plainly from one address. Each block brings new senders and another encoding."""
-    payload = _payload(dice, scene, shape)
+    payload = _aim(dice, scene, shape)
     if shape.is_sql:
         later = dice.sample(EVASIVE, len(_ESCALATION) - 1)
     else:
@@ -101,7 +102,3 @@ def adaptive_injection(dice: Dice, scene: Scene, shape: Shape) -> Attack:
         for (addresses, agents), encoding in zip(_ESCALATION, [PLAIN[0], *later], strict=True)
     ]
     return payload.attack(guises, "T1090.002", "T1027.010")
-
-
-def _payload(dice: Dice, scene: Scene, shape: Shape) -> Payload:
-    return aim(dice, shape, dice.pick((scene.targets.search, scene.targets.lookup)))
