@@ -1,0 +1,71 @@
+"""A conversation, and as much of it as fits a model's context."""
+
+import json
+from dataclasses import dataclass, field
+
+from blueteam_env.baselines.llm.replies import Message
+
+# Addresses, hashes and times take far more tokens than prose, which runs to four characters each.
+CHARACTERS_PER_TOKEN = 2.5
+_DROPPED = "[Dropped to save space. Ask again if you need it.]"
+_CUT = "\n[cut to fit the context]\n"
+_SHORTEST_CUT = 400
+
+
+@dataclass
+class History:
+    """The opening messages, then turns: a reply followed by its results."""
+
+    opening: list[Message]
+    turns: list[list[Message]] = field(default_factory=list)
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.opening + _joined(self.turns)
+
+    def within(self, characters: int) -> list[Message]:
+        """The messages to send.
+
+        Old results go first, since the model's own calls and notes are short and tell it what it
+        has done. Then old turns go whole. The opening and the last turn always stay.
+        """
+        turns = list(self.turns)
+        excess = size(self.messages) - characters
+        for position, turn in enumerate(turns[:-1]):
+            if excess > 0:
+                turns[position] = _without_results(turn)
+                excess -= size(turn) - size(turns[position])
+        while excess > 0 and len(turns) > 1:
+            excess -= size(turns.pop(0))
+        if excess > 0 and turns:
+            turns[0] = _shortened(turns[0], excess)
+        return self.opening + _joined(turns)
+
+
+def size(messages: list[Message]) -> int:
+    return sum(len(json.dumps(message, ensure_ascii=False)) for message in messages)
+
+
+def _joined(turns: list[list[Message]]) -> list[Message]:
+    return [message for turn in turns for message in turn]
+
+
+def _without_results(turn: list[Message]) -> list[Message]:
+    reply, *results = turn
+    return [
+        reply,
+        *(each | {"content": min(each["content"], _DROPPED, key=len)} for each in results),
+    ]
+
+
+def _shortened(turn: list[Message], excess: int) -> list[Message]:
+    """Cut the middle out of each long message. The end of a result says how to get more."""
+    cuttable = [max(0, len(message["content"]) - _SHORTEST_CUT) for message in turn]
+    share = min(1.0, (excess + len(turn) * 2 * len(_CUT)) / max(1, sum(cuttable)))
+    shortened = []
+    for message, spare in zip(turn, cuttable, strict=True):
+        text, tail = message["content"], _SHORTEST_CUT // 2
+        if spare:
+            text = text[: len(text) - tail - round(spare * share)] + _CUT + text[-tail:]
+        shortened.append(message | {"content": text})
+    return shortened

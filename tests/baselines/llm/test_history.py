@@ -1,0 +1,38 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from blueteam_env.baselines.llm.history import History, size
+
+OPENING = [{"role": "system", "content": "rules"}, {"role": "user", "content": "brief"}]
+
+
+def history(*result_lengths):
+    turns = [
+        [
+            {"role": "assistant", "content": f"call {number}"},
+            {"role": "tool", "content": "x" * length + "[offset=9]"},
+        ]
+        for number, length in enumerate(result_lengths)
+    ]
+    return History(OPENING, turns)
+
+
+def test_what_fits_is_sent_as_it_is():
+    whole = history(100, 100)
+    assert whole.within(size(whole.messages)) == whole.messages
+
+
+def test_the_oldest_result_goes_before_any_call_does():
+    contents = [each["content"] for each in history(1000, 1000, 1000).within(2600)]
+    assert contents[2::2] == ["call 0", "call 1", "call 2"]
+    assert [len(each) > 1000 for each in contents[3::2]] == [False, True, True]
+
+
+@given(st.lists(st.integers(0, 20_000), min_size=1, max_size=40), st.integers(800, 30_000))
+def test_the_budget_is_kept_with_the_brief_and_the_end_of_the_last_result(lengths, budget):
+    sent = history(*lengths).within(budget)
+    assert size(sent) <= budget
+    assert sent[:2] == OPENING
+    assert [each["role"] for each in sent[2:]] == ["assistant", "tool"] * (len(sent) // 2 - 1)
+    assert sent[-2]["content"] == f"call {len(lengths) - 1}"
+    assert sent[-1]["content"].endswith("[offset=9]")
