@@ -1,0 +1,112 @@
+"""Finds agents by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from blueteam_env.baselines import blind
+from blueteam_env.baselines.agent import Agent
+from blueteam_env.envs.environment import Environment, resolve
+from blueteam_env.envs.models import View
+from blueteam_env.envs.registry import Registry
+from blueteam_env.errors import InputError
+from blueteam_env.evaluation import memorisers
+from blueteam_env.evaluation.records import AgentRecord
+from blueteam_env.evaluation.venue import Target
+
+if TYPE_CHECKING:
+    from blueteam_env.baselines.llm.options import ModelOptions
+
+REFERENCE = "reference"
+LLM = "llm"
+_MEMORISERS = (memorisers.BUNDLED, memorisers.COMMONEST)
+_TRAINING_SCENARIOS = 100
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """An agent, ready for the tasks that it can play.
+
+    Attributes:
+        makers: For each task id, what makes the agent of one episode.
+    """
+
+    record: AgentRecord
+    view: View
+    makers: dict[str, Callable[[], Agent]]
+
+
+def blind_agents(environment: Environment) -> dict[str, Agent]:
+    own = resolve(environment.blind_agents) if environment.blind_agents else {}
+    return blind.agents(environment) | own
+
+
+def shortcut_agents(environment: Environment) -> dict[str, Agent]:
+    return resolve(environment.shortcut_agents) if environment.shortcut_agents else {}
+
+
+def scripted_agents(environment: Environment) -> dict[str, Agent]:
+    """The environment's reference analyst, and its blind and shortcut agents."""
+    reference = {REFERENCE: resolve(environment.analyst)} if environment.analyst else {}
+    return reference | blind_agents(environment) | shortcut_agents(environment)
+
+
+def model_contestant(options: "ModelOptions", targets: list[Target]) -> Contestant:
+    from blueteam_env.baselines.llm.agent import ModelAgent
+    from blueteam_env.baselines.llm.endpoint import Endpoint
+
+    endpoint = Endpoint(options)
+    record = AgentRecord(
+        name=LLM,
+        model=options.model_name,
+        temperature=options.model_temperature,
+        max_tokens=options.model_max_tokens,
+        context_tokens=options.model_context_tokens,
+    )
+    return Contestant(
+        record,
+        "text",
+        {each.id: partial(ModelAgent, endpoint, each.environment) for each in targets},
+    )
+
+
+def scripted_contestant(name: str, targets: list[Target], registry: Registry) -> Contestant:
+    """The agent with this name or `"module:name"` reference. It may fit only some of the tasks."""
+    found = {each.id: agent for each in targets if (agent := _find(name, each, registry))}
+    if not found:
+        names = {name: None for each in targets for name in scripted_agents(each.environment)}
+        raise InputError(
+            f"no agent named {name!r:.80} plays these tasks; "
+            f"use module:name, or one of {', '.join([LLM, *names, *_MEMORISERS])}"
+        )
+    makers = {task_id: _always(agent) for task_id, agent in found.items()}
+    return Contestant(AgentRecord(name=name), "text" if name == REFERENCE else "full", makers)
+
+
+def _find(name: str, target: Target, registry: Registry) -> Agent | None:
+    if ":" in name:
+        return _users_own(name)
+    if name in _MEMORISERS and target.generated:
+        task = registry.find(target.id)
+        count = _TRAINING_SCENARIOS if name == memorisers.COMMONEST else 0
+        scenarios = (task.scenario(("train", index)) for index in range(count))
+        training = [memorisers.solution(task, scenario) for scenario in scenarios]
+        return blind.reciter(memorisers.memorised(task, training)[name])
+    return scripted_agents(target.environment).get(name)
+
+
+def _users_own(reference: str) -> Agent:
+    try:
+        agent: Agent = resolve(reference)
+    except Exception as error:  # importing a user's module runs it
+        raise InputError(
+            f"cannot load the agent {reference}: {error}. Is its folder on PYTHONPATH?"
+        ) from None
+    if not callable(agent):
+        raise InputError(f"{reference} is not an agent, which is a generator function")
+    return agent
+
+
+def _always(agent: Agent) -> Callable[[], Agent]:
+    return lambda: agent

@@ -1,0 +1,88 @@
+"""The work that is spread over processes. A scenario is built once, for all of the agents."""
+
+import copy
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from blueteam_env.baselines.agent import Agent, play
+from blueteam_env.baselines.blind import reciter
+from blueteam_env.envs.env import Playable
+from blueteam_env.envs.environment import resolve
+from blueteam_env.envs.models import Observation
+from blueteam_env.envs.registry import RegisteredTask
+from blueteam_env.evaluation.agents import scripted_agents
+from blueteam_env.evaluation.audit.rules import Actions, Stage, breaches
+from blueteam_env.evaluation.audit.surface import TREE, Rows
+from blueteam_env.evaluation.memorisers import Script, solution
+from blueteam_env.evaluation.records import Slot
+from blueteam_env.evaluation.runner import describe
+from blueteam_env.scenarios.draws import draw
+
+
+@dataclass
+class Trial:
+    """What happened on one scenario.
+
+    Attributes:
+        faults: Broken rules and exceptions, each as its kind and one line about it.
+    """
+
+    clean: bool = False
+    scores: dict[str, float] = field(default_factory=dict)
+    faults: list[tuple[str, str]] = field(default_factory=list)
+    rows: Rows = ()
+
+
+def study(task: RegisteredTask, index: int) -> tuple[Script, Rows]:
+    """What the memorisers and the tree learn from a training scenario."""
+    stage = Stage.at(task, ("train", index))
+    return solution(task, stage.scenario), _rows(stage)
+
+
+def try_pair(
+    task: RegisteredTask, names: Collection[str], scripts: Mapping[str, Script], index: int
+) -> list[Trial]:
+    """Play the test scenarios `index` and `index + 1`. Each lends the other its key."""
+    agents = scripted_agents(task.environment) | {k: reciter(v) for k, v in scripts.items()}
+    chosen = {name: agent for name, agent in agents.items() if name in names}
+    stages = [Stage.at(task, ("test", each)) for each in (index, index + 1)]
+    trials = []
+    for number, (stage, other) in enumerate(zip(stages, reversed(stages), strict=True), index):
+        trial = try_agents(stage, chosen, other.scenario.key)
+        trial.clean = (
+            task.task.may_be_clean and draw(task.id, task.task.version, "test", number).clean
+        )
+        trial.rows = _rows(stage) if TREE in names else ()
+        trials.append(trial)
+    return trials
+
+
+def try_agents(stage: Stage, agents: Mapping[str, Agent], other_key: Any) -> Trial:
+    """Score each agent in terminal mode, and check the rules on its episode."""
+    trial, slot = Trial(), Slot(stage.task.id, *(stage.place or ()))
+    for name, agent in agents.items():
+        trial.scores[name] = 0.0
+        try:
+            actions, seen = episode(stage, agent)
+            trial.scores[name] = seen[-1].score or 0.0
+            found = list(breaches(stage, other_key, actions, seen))
+        except Exception as error:  # an agent or a verb that raises is a finding, like any other
+            found = [f"exception: {describe(error)}"]
+        trial.faults += [(each.partition(":")[0], f"{each} ({name}, {slot})") for each in found]
+    return trial
+
+
+def episode(stage: Stage, agent: Agent) -> tuple[Actions, list[Observation]]:
+    """An agent's actions, and every observation from the first on."""
+    run = stage.start("terminal")
+    actions, seen = [], [run.observation]
+    for action, observation in play(agent, cast(Playable, run), run.observation):
+        actions.append(copy.deepcopy(action))
+        seen.append(observation)
+    return actions, seen
+
+
+def _rows(stage: Stage) -> Rows:
+    surface = stage.task.environment.surface
+    return list(resolve(surface)(stage.scenario)) if surface else ()
