@@ -6,6 +6,7 @@ import typer
 
 from blueteam_env.cli import audit, compare, dataset, export, mcp, replay, serve, tasks
 from blueteam_env.cli.eval import evaluate
+from blueteam_env.cli.importing import capture, flows
 from blueteam_env.errors import BlueteamError
 
 app = typer.Typer(
@@ -27,6 +28,8 @@ app.command()(mcp.mcp)
 
 importers = typer.Typer(help="Turn your own evidence into a scenario.", no_args_is_help=True)
 app.add_typer(importers, name="import")
+importers.command()(capture.capture)
+importers.command()(flows.flows)
 
 
 def main() -> None:

@@ -222,7 +222,7 @@ class PacketEpisode(Episode[PacketScenario]):
         """Name the first malicious packet.
 
         Args:
-            claimed_entry_point: Its id, or that of any packet in its connection; "none" withdraws it.
+            claimed_entry_point: Its id, or any in its connection; "none" withdraws the claim.
         """
         if claimed_entry_point.strip().lower() == "none":
             self.report.entry_point = None
@@ -281,9 +281,8 @@ class PacketEpisode(Episode[PacketScenario]):
     def _pattern(self, given: str) -> str:
         pattern = given.strip().lower()
         if pattern not in self.scenario.patterns:
-            raise ActionError(
-                f"unknown pattern_type {given[:40]!r}; use one of: {', '.join(self.scenario.patterns)}"
-            )
+            offered = ", ".join(self.scenario.patterns)
+            raise ActionError(f"unknown pattern_type {given[:40]!r}; use one of: {offered}")
         return pattern
 
     def _standing(self) -> str:

@@ -35,7 +35,7 @@ class PacketRecord(Model):
     protocol: str
     payload_size: int
     ttl: int
-    flags: list[str] = []
+    flags: list[str] = Field([])
     is_revealed: bool = False
     payload_preview: str = ""
     full_payload: str | None = Field(None, description="Given once the packet is inspected.")
@@ -95,8 +95,8 @@ class FlowTable(Model):
     sort_by: str = "start"
     offset: int = 0
     matched: int = 0
-    flows: list[FlowRecord] = []
-    groups: list[FlowGroup] = []
+    flows: list[FlowRecord] = Field([])
+    groups: list[FlowGroup] = Field([])
 
 
 class StreamTurn(Model):
@@ -115,22 +115,22 @@ class FollowedStream(Model):
     flow: FlowRecord
     offset: int = 0
     total_turns: int = 0
-    turns: list[StreamTurn] = []
+    turns: list[StreamTurn] = Field([])
 
 
 class PacketObservation(Observation):
     step_number: int = 0
     total_packets: int = 0
-    visible_packets: list[PacketRecord] = []
-    flagged_packet_ids: list[str] = []
-    grouped_sessions: dict[str, list[str]] = {}
-    tagged_patterns: dict[str, str] = {}
+    visible_packets: list[PacketRecord] = Field([])
+    flagged_packet_ids: list[str] = Field([])
+    grouped_sessions: dict[str, list[str]] = Field({})
+    tagged_patterns: dict[str, str] = Field({})
     claimed_entry_point: str | None = None
-    connection_graph_summary: dict[str, Any] = {}
+    connection_graph_summary: dict[str, Any] = Field({})
     current_score_estimate: float = Field(
         0.0, description="How complete the report is, right or wrong; once done, the score."
     )
-    pattern_types: list[str] = []
+    pattern_types: list[str] = Field([])
     packet_listing: PacketListing | None = None
     inspected_packet: PacketRecord | None = None
     flow_table: FlowTable | None = None

@@ -72,4 +72,5 @@ def _words(capture: Capture, number: int, limit: int) -> str:
 
 
 def _row(turn: StreamTurn) -> str:
-    return f"{'>' if turn.from_client else '<'} {turn.packet_id} +{turn.time:.2f} {turn.size}B {turn.text}"
+    arrow = ">" if turn.from_client else "<"
+    return f"{arrow} {turn.packet_id} +{turn.time:.2f} {turn.size}B {turn.text}"

@@ -158,11 +158,12 @@ def _packet(
         quoted = _quoted(ether_type, body[8:])
     missing = max(0, missing - max(0, size - len(body)))
     ports_only = protocol == TCP and len(body) < 16
+    headers = Headers(
+        ether_type, vlans, first_protocol, ip_length, fragment, missing, ports_only, quoted
+    )
     return Packet(
         frame.time_ns // 1000 if frame else 0, src, dst, protocol, src_port, dst_port, body[size:],
-        ttl, ip_id, flags, seq, ack, window, options,
-        Headers(ether_type, vlans, first_protocol, ip_length, fragment, missing, ports_only, quoted),
-        frame,
+        ttl, ip_id, flags, seq, ack, window, options, headers, frame,
     )  # fmt: skip
 
 

@@ -34,7 +34,7 @@ _PROTOCOL_NAMES = {
     50: "ESP",
 }
 _ICMP_TYPES = {
-    ICMP: {0: "echo reply", 3: "unreachable", 5: "redirect", 8: "echo request", 11: "time exceeded"},
+    ICMP: {0: "echo reply", 3: "unreachable", 8: "echo request", 11: "time exceeded"},
     ICMPV6: {
         1: "unreachable", 3: "time exceeded", 128: "echo request", 129: "echo reply",
         133: "router solicitation", 134: "router advertisement", 135: "neighbour solicitation",

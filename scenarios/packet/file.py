@@ -186,9 +186,8 @@ def _sessions(given: _Document) -> tuple[dict[str, frozenset[int]], dict[str, st
     for name, numbers in sessions.items():
         for number in numbers:
             if known.setdefault(number, roles[name]) != roles[name]:
-                raise InputError(
-                    f"{packet_id(number)} is {known[number][:40]!r}, but its session is {roles[name][:40]!r}"
-                )
+                both = f"{known[number][:40]!r} and, by its session, {roles[name][:40]!r}"
+                raise InputError(f"{packet_id(number)} has two patterns: {both}")
     for number in sorted(given.malicious_packets.difference(*sessions.values())):
         if number not in known:
             raise InputError(f"{packet_id(number)} is in neither sessions nor packet_roles")

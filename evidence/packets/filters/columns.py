@@ -89,7 +89,7 @@ def address(kind: Kind, layer: str, *readers: Callable[[Packet], str]) -> Field:
     return Field(kind, occurrences)
 
 
-def protocol(kind: Kind, layer: str, read: Callable[[Packet], bytes]) -> Field:
+def protocol(kind: Kind, layer: str, read: Callable[[Packet], bytes | None]) -> Field:
     """A protocol's name, which stands for its bytes."""
     return header(kind, layer, read)._replace(
         frames=lambda capture: (number for number, _ in layers(capture, layer))

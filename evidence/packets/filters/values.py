@@ -19,7 +19,7 @@ class FilterError(ActionError):
 
 
 class Kind(NamedTuple):
-    """`span` reads a literal as the lowest and highest value that it equals, or raises ValueError."""
+    """`span` gives the lowest and highest value that a literal equals, or raises ValueError."""
 
     description: str
     span: Callable[[str], tuple[Any, Any]]

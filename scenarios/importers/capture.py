@@ -1,0 +1,122 @@
+"""Turns a user's capture into a packet scenario."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from blueteam_env.errors import InputError
+from blueteam_env.evidence.packets.capture import Capture
+from blueteam_env.evidence.packets.decoder import Decoder
+from blueteam_env.evidence.packets.reader import read_frames
+from blueteam_env.evidence.packets.record import (
+    ARP,
+    ICMP,
+    ICMPV6,
+    IPV4,
+    NO_TRANSPORT,
+    TCP,
+    UDP,
+    Frame,
+    Packet,
+)
+from blueteam_env.scenarios.importers.source import GIB, Progress, no_progress, open_source
+from blueteam_env.scenarios.packet.file import within_limits
+
+SIZE_LIMIT = 64 * GIB
+_TRANSPORTS = {TCP: "tcp", UDP: "udp", ICMP: "icmp", ICMPV6: "icmp"}
+_COUNTED = (
+    "packets",
+    "ip_packets",
+    "ipv4",
+    "ipv6",
+    "tcp",
+    "udp",
+    "icmp",
+    "arp",
+    "vlan_tagged",
+    "truncated",
+)
+_WINDOW = re.compile(r"\s*([0-9]{1,12})\s*-\s*([0-9]{0,12})\s*")
+
+
+class Window(NamedTuple):
+    """Frames `first` to `last`, both included and counted from 1."""
+
+    first: int = 1
+    last: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Window":
+        found = _WINDOW.fullmatch(text)
+        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+            raise InputError(
+                f"--frames takes A-B with 1 <= A <= B, such as 5000-9999, not {text[:40]!r}"
+            )
+        return cls(int(found[1]), int(found[2]) if found[2] else None)
+
+    def warnings(self, count: int) -> list[str]:
+        """What to tell a user whose window held `count` frames."""
+        end, notes = self.first + count - 1, []
+        if self.last and end < self.last:
+            notes.append(f"the capture ends at frame {end}, before the window does")
+        if self.first > 1:
+            notes.append(
+                f"frames {self.first}-{end} become 1-{count}, as in a file cut by editcap; frame "
+                "and stream numbers in filters count from the window's start"
+            )
+        return notes
+
+
+def read_capture(
+    paths: Sequence[Path], window: Window, progress: Progress = no_progress
+) -> Capture:
+    """The window's packets, which must be few enough to play."""
+    frames = within_limits(_frames(paths, window, progress), paths[0])
+    return Capture(map(Decoder().decode, frames))
+
+
+def survey(
+    paths: Sequence[Path], window: Window, progress: Progress = no_progress
+) -> dict[str, int]:
+    """The window's counts. No packet is kept, so it may be of any size."""
+    return counts(map(Decoder().decode, _frames(paths, window, progress)))
+
+
+def counts(packets: Iterable[Packet]) -> dict[str, int]:
+    """Each packet counts under its outermost IP version and transport."""
+    tally = Counter(kind for packet in packets for kind in _kinds(packet))
+    return {kind: tally[kind] for kind in _COUNTED}
+
+
+def _kinds(packet: Packet) -> Iterator[str]:
+    headers = packet.headers
+    yield "packets"
+    if headers.ip_protocol != NO_TRANSPORT:
+        yield from ("ip_packets", "ipv4" if headers.ether_type == IPV4 else "ipv6")
+    if packet.protocol in _TRANSPORTS:
+        yield _TRANSPORTS[packet.protocol]
+    if headers.ether_type == ARP:
+        yield "arp"
+    if headers.vlans:
+        yield "vlan_tagged"
+    if packet.frame and len(packet.frame.data) < packet.frame.length:
+        yield "truncated"
+
+
+def _frames(paths: Sequence[Path], window: Window, progress: Progress) -> Iterator[Frame]:
+    """Files follow one another, as those of a rotated capture do. Reading stops with the window."""
+    number = 0
+    for path in paths:
+        with open_source(path, limit=SIZE_LIMIT, progress=progress) as stream:
+            wanted = None if window.last is None else window.last - number
+            for frame in islice(read_frames(stream, path), wanted):
+                number += 1
+                if number >= window.first:
+                    yield frame
+    if not number:
+        raise InputError(f"{paths[0]} holds no packets")
+    if number < window.first:
+        raise InputError(f"--frames starts at {window.first}, but there are only {number} frames")

@@ -1,0 +1,93 @@
+"""Reads the cells of a flow table as flow meters, pandas and spreadsheets write them."""
+
+import math
+import re
+from functools import lru_cache
+from ipaddress import ip_address
+
+from blueteam_env.evidence.packets.record import ICMP, TCP, UDP
+from blueteam_env.scenarios.wordlists import table
+
+_MISSING = {"", "nan", "inf", "-inf", "infinity", "-infinity", "na", "n/a", "#n/a", "null", "none"}
+_GROUPED = re.compile(
+    r"(-?[1-9][0-9]{0,2}(?P<mark>[,.' \xa0\u202f])[0-9]{3}(?:(?P=mark)[0-9]{3})*)(?:(?!(?P=mark))[.,][0-9]+)?"
+)
+_UNCLEAR = re.compile(r"-?[1-9][0-9]{0,2}[.,]000")
+_CLOCK = re.compile(
+    r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE
+)
+_EPOCH = re.compile(r"([0-9]{10})(?:\.?([0-9]+))?")
+_PROTOCOLS = {"tcp": TCP, "udp": UDP, "icmp": ICMP}
+_DAY = 86_400
+
+
+class AmbiguousCellError(Exception):
+    """A cell that can be read in two ways. It stops the import, where a bad one skips its row."""
+
+
+def squeezed(name: str) -> str:
+    """A column's name or a label, as the spellings in `data/flow_tables.toml` are compared."""
+    return re.sub("[^a-z0-9]", "", name.lower())
+
+
+@lru_cache(maxsize=1024)
+def pattern_of(label: str) -> str | None:
+    """The pattern that a label means, or "benign"; None if there is no traffic model for it."""
+    spelling = squeezed(label)
+    for pattern, spellings in table("importers/data/flow_tables.toml")["labels"].items():
+        if spelling == squeezed(pattern) or spelling in spellings:
+            return str(pattern)
+    return None
+
+
+def whole_number(cell: str, delimiter: str) -> int | None:
+    """A count, port or duration; None for an empty, infinite or NaN cell.
+
+    These columns hold no fractions, so `1.234` and `1,234` can only be thousands.
+    """
+    text = cell.strip().removesuffix(".0")
+    if text.isdecimal():
+        return int(text)
+    if text.lower() in _MISSING:
+        return None
+    if _UNCLEAR.fullmatch(text):
+        if delimiter != ",":
+            raise AmbiguousCellError(f"{text} could be {text[:-4]} or {text[:-4]}000")
+        text = text.removesuffix(".000")
+    grouped = _GROUPED.fullmatch(text)
+    number = float(grouped[1].replace(grouped["mark"], "") if grouped else text.replace(",", "."))
+    return round(number) if math.isfinite(number) else None
+
+
+def protocol_number(cell: str, delimiter: str) -> int | None:
+    return _PROTOCOLS.get(cell.strip().lower()) or whole_number(cell, delimiter)
+
+
+@lru_cache(maxsize=4096)
+def address(cell: str) -> str:
+    return str(ip_address(cell.strip()))
+
+
+@lru_cache(maxsize=4096)
+def moment(cell: str) -> tuple[str, int]:
+    """The day, as it is written, and the microseconds since its midnight.
+
+    Days are only ever compared for equality, so it does not matter whether 5/7/2017 is in May.
+    """
+    if epoch := _EPOCH.fullmatch(cell.strip()):
+        day, seconds = divmod(int(epoch[1]), _DAY)
+        return str(day), seconds * 10**6 + _microseconds(epoch[2])
+    clock = _CLOCK.search(cell)
+    if not clock:
+        raise ValueError
+    hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
+    if clock[5]:
+        hour = hour % 12 + 12 * (clock[5].lower() == "p")
+    if hour > 23 or minute > 59 or second > 60:
+        raise ValueError
+    day_as_written = squeezed(cell[: clock.start()] + cell[clock.end() :])
+    return day_as_written, (hour * 3600 + minute * 60 + second) * 10**6 + _microseconds(clock[4])
+
+
+def _microseconds(fraction: str | None) -> int:
+    return int(f"{fraction or '':0<6.6}")

@@ -1,0 +1,213 @@
+"""Streams the rows of CICFlowMeter's tables, in any of the data sets' namings."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from blueteam_env.errors import InputError
+from blueteam_env.scenarios.importers import flow_cells as cells
+from blueteam_env.scenarios.importers.source import GIB, Progress, no_progress, open_source
+from blueteam_env.scenarios.wordlists import table
+
+SIZE_LIMIT = 16 * GIB
+NO_LABEL = "(no label)"
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 50  # lines
+_MAX_LINE = 1 << 16
+_MAX_LABELS = 1000
+_LARGEST = {"src_port": 65535, "dst_port": 65535, "protocol": 255}
+
+
+class Row(NamedTuple):
+    """A table's row. A value is None where the table has no such column, or the cell is empty."""
+
+    label: str
+    pattern: str | None  # "benign", or None for a label that has no traffic model
+    src: str | None = None
+    src_port: int | None = None
+    dst: str | None = None
+    dst_port: int | None = None
+    protocol: int | None = None
+    timestamp: tuple[str, int] | None = None  # the day, and the microseconds since its midnight
+    duration_us: int | None = None
+    forward_packets: int | None = None
+    backward_packets: int | None = None
+    forward_bytes: int | None = None
+    backward_bytes: int | None = None
+
+
+class Census:
+    """What the tables held. Every row is counted under its label, usable or not."""
+
+    def __init__(self) -> None:
+        self.labels: Counter[str] = Counter()
+        self.unmodelled: Counter[str] = Counter()
+        self.skipped: Counter[str] = Counter()
+        self.first_fault: str | None = None
+
+    def count(self, label: str, pattern: str | None) -> None:
+        if pattern:
+            self.labels[pattern] += 1
+        elif label in self.unmodelled or len(self.unmodelled) < _MAX_LABELS:
+            self.unmodelled[label] += 1
+        else:
+            raise InputError(
+                f"the Label column has over {_MAX_LABELS} values, so it holds no labels"
+            )
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "rows": self.labels.total() + self.unmodelled.total(),
+            "labels": dict(self.labels.most_common()),
+            "unmodelled_labels": dict(self.unmodelled.most_common()),
+            "skipped": dict(self.skipped.most_common()),
+        }
+
+    def warnings(self) -> list[str]:
+        return (
+            [f"some rows could not be read; the first is {self.first_fault}"]
+            if self.first_fault
+            else []
+        )
+
+
+def read_rows(
+    path: Path, census: Census, needed: Sequence[str], progress: Progress = no_progress
+) -> Iterator[Row]:
+    """The rows that have a value for each of the `needed` fields of `Row`.
+
+    Raises:
+        InputError: The file is no flow table, lacks a needed column, is cut short or has no rows.
+    """
+    with open_source(path, limit=SIZE_LIMIT, progress=progress) as stream:
+        text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+        yield from _Reader(path, census, needed).rows(iter(partial(text.readline, _MAX_LINE), ""))
+
+
+class _Reader:
+    def __init__(self, path: Path, census: Census, needed: Sequence[str]) -> None:
+        self.path, self.census, self.needed = path, census, needed
+        self.line_number, self.line = 0, ""
+        self.header: list[str] = []
+        self.label_at = 0
+        self.readers: list[tuple[str, int, Callable[[str], Any]]] = []
+
+    def rows(self, lines: Iterator[str]) -> Iterator[Row]:
+        counted, any_rows = self._counted(lines), False
+        delimiter, header_line = self._find_header(counted)
+        try:
+            for record in csv.reader(
+                chain([header_line], counted), delimiter=delimiter, skipinitialspace=True
+            ):
+                if self._is_data(record, delimiter):
+                    any_rows = True
+                    yield from self._row(record)
+        except (csv.Error, cells.AmbiguousCellError) as error:
+            raise InputError(
+                f"{self._place()}: {error}; save the table again as plain CSV"
+            ) from None
+        if not any_rows:
+            raise InputError(f"{self.path} has a header but no rows that match it")
+
+    def _counted(self, lines: Iterator[str]) -> Iterator[str]:
+        for line in lines:
+            self.line_number, self.line = self.line_number + 1, line
+            if len(line) == _MAX_LINE:
+                raise InputError(f"{self._place()} is too long for a flow table's row")
+            yield line
+
+    def _find_header(self, lines: Iterator[str]) -> tuple[str, str]:
+        for line in islice(lines, _HEADER_WITHIN):
+            for delimiter in _DELIMITERS:
+                if len(columns := _columns(line.split(delimiter))) > 1:
+                    if "label" not in columns:
+                        raise InputError(f"{self._place()}: the header has no Label column")
+                    self._adopt(line.split(delimiter), delimiter)
+                    return delimiter, line
+        raise InputError(
+            f"{self.path} is not a CIC flow table in UTF-8: its first {_HEADER_WITHIN} lines hold "
+            "no header with columns such as Destination Port, Flow Duration and Label"
+        )
+
+    def _adopt(self, header: list[str], delimiter: str) -> None:
+        columns = _columns(header)
+        if absent := [name for name in self.needed if name not in columns]:
+            names = ", ".join(name.removesuffix("_us").replace("_", " ") for name in absent)
+            raise InputError(f"{self._place()}: the header has no column for {names}")
+        special: dict[str, Callable[[str], Any]] = {
+            "src": cells.address,
+            "dst": cells.address,
+            "timestamp": cells.moment,
+            "protocol": partial(cells.protocol_number, delimiter=delimiter),
+        }
+        number = partial(cells.whole_number, delimiter=delimiter)
+        while not header[-1].strip():
+            header = header[:-1]
+        self.header, self.label_at = header, columns.pop("label")
+        self.readers = [(name, at, special.get(name, number)) for name, at in columns.items()]
+
+    def _is_data(self, record: list[str], delimiter: str) -> bool:
+        width = len(self.header)
+        fits = len(record) >= width and not any(map(str.strip, record[width:]))
+        if fits and cells.pattern_of(record[self.label_at]):
+            return True
+        if not any(map(str.strip, record)):
+            return False
+        # Tables that were joined end to end repeat their header, not always with the same columns.
+        if "label" in self.line.lower() and {"label"} < _columns(record).keys():
+            self._adopt(record, delimiter)
+            return False
+        if len(record) < width and not self.line.endswith("\n"):
+            raise InputError(f"{self._place()} is cut short: {len(record)} of {width} cells")
+        if not fits:
+            self._fault("not as many cells as the header", f"{len(record)} cells, not {width}")
+        return fits
+
+    def _row(self, record: list[str]) -> Iterator[Row]:
+        label = record[self.label_at].strip()[:100] or NO_LABEL
+        pattern = cells.pattern_of(label)
+        self.census.count(label, pattern)
+        values = {}
+        for name, at, read in self.readers:
+            try:
+                value = values[name] = read(record[at]) if record[at] else None
+                _check(name, value, name in self.needed)
+            except ValueError:
+                column = self.header[at].strip()[:40]
+                self._fault(f"unreadable {column}", f"{record[at][:40]!r} under {column}")
+                return
+        yield Row(label, pattern, **values)
+
+    def _fault(self, reason: str, detail: str) -> None:
+        self.census.skipped[reason] += 1
+        self.census.first_fault = self.census.first_fault or f"{self._place()}: {detail}"
+
+    def _place(self) -> str:
+        return f"{self.path} line {self.line_number}"
+
+
+def _check(name: str, value: Any, is_needed: bool) -> None:
+    if value is None and is_needed:
+        raise ValueError
+    # Meters do write negative durations, when their clocks step back.
+    if (
+        isinstance(value, int)
+        and name != "duration_us"
+        and not 0 <= value <= _LARGEST.get(name, 1 << 62)
+    ):
+        raise ValueError
+
+
+def _columns(header: Sequence[str]) -> dict[str, int]:
+    """Where each field of `Row` is."""
+    names = [cells.squeezed(cell) for cell in header]
+    return {
+        field: min(names.index(each) for each in spellings if each in names)
+        for field, spellings in table("importers/data/flow_tables.toml")["columns"].items()
+        if not set(spellings).isdisjoint(names)
+    }
