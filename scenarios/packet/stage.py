@@ -41,10 +41,11 @@ class Stage:
     def describe(self) -> str:
         """What an analyst who works here would know."""
         cast = self.cast
-        roles = ", ".join(f"{role} .{each.ip.split('.')[3]}" for role, each in cast.servers.items())
+        hosts = {role: cast.servers[role].ip.rpartition(".")[2] for role in ("backup", "monitor")}
+        roles = ", ".join(f"{role} .{host}" for role, host in hosts.items())
         return (
             f"Office: {cast.office_prefix}.0/24. Servers: {cast.server_prefix}.0/24 ({roles}). "
-            f"Backups go off site to {self.offsite.name}."
+            f"Off-site backups go to {self.offsite.name}."
         )
 
     def client(self, kind: str) -> Device:

@@ -21,6 +21,7 @@ from blueteam_env.scenarios.wordlists import table
 MSS = 1448
 ACK_FROM = (from_server(ACK), from_client(ACK))  # indexed by `forward`
 _SEGMENTS_PER_ACK = 4
+_DRAINED = (from_server(ACK, 500), from_client(ACK, 500))  # the pause makes for a slower line
 _MASK = 0xFFFF_FFFF
 _MSS_OPTION = b"\x02\x04\x05\xb4"
 _timestamps = struct.Struct("!III").pack
@@ -92,7 +93,7 @@ def _burst(message: Message) -> list[Message]:
     burst = []
     for count, start in enumerate(range(0, len(data), MSS)):
         if count and count % _SEGMENTS_PER_ACK == 0:
-            burst.append(ACK_FROM[not forward])
+            burst.append(_DRAINED[not forward])
         flags = ACK if start + MSS < len(data) else PSH | ACK
         burst.append(Message(forward, data[start : start + MSS], 0 if count else pause_us, flags))
     return burst
