@@ -51,8 +51,8 @@ def brief(host: HostScenario) -> str:
     """The whole task."""
     if host.tier == "expert":
         alarm = (
-            "It may have been breached, and traces may be wiped or forged. If nobody broke in, "
-            "submit an empty report."
+            "It may have been breached. Traces may be wiped or forged, and a log may keep another "
+            "zone. If nobody broke in, submit an empty report."
         )
     else:
         alarm = "Someone broke in."

@@ -51,7 +51,7 @@ class DirectoryEntry(Model):
     group: str | None = None
     mtime: str | None = None
     ctime: str | None = None
-    sha256: str | None = Field(None, description="Given by stat alone.")
+    sha256: str | None = Field(default=None, description="Given by stat alone.")
     target: str | None = None
 
 
@@ -78,7 +78,11 @@ class HostObservation(Observation):
     """In the full view, the structured fields hold the latest look that succeeded."""
 
     host: HostFacts | None = None
-    directory_entries: list[DirectoryEntry] = Field([], description="From list_dir, find or stat.")
-    grep_matches: list[GrepMatch] = Field([], description="From grep.")
+    directory_entries: list[DirectoryEntry] = Field(
+        default=[], description="From list_dir, find or stat."
+    )
+    grep_matches: list[GrepMatch] = Field(default=[], description="From grep.")
     file_page: FilePage | None = None
-    next_host_offset: int | None = Field(None, description="Continues that look, if it was cut.")
+    next_host_offset: int | None = Field(
+        default=None, description="Continues that look, if it was cut."
+    )

@@ -104,11 +104,11 @@ class Breach:
         return self._used(route)
 
     def _persist(self, shell: Shell) -> str:
-        autostart = playbooks.choose(self.dice, "persistence", root=self.has_root)
+        autostart = self.dice.pick(playbooks.suited("persistence", root=self.has_root))
         self.backdoor_path = playbooks.deploy(shell, self.backdoor, autostart)
         self.techniques += ["T1105", "T1036.005"]
         if self.dice.chance(0.6):
-            access = playbooks.choose(self.dice, "access", root=self.has_root)
+            access = self.dice.pick(playbooks.suited("access", root=self.has_root))
             playbooks.grant_access(shell, access)
             self._used(access)
         if self.forges_times:
@@ -116,15 +116,16 @@ class Breach:
         return self._used(autostart)
 
     def _forge_times(self, shell: Shell) -> None:
-        machine = self.machine
+        machine, playbook = self.machine, data("evasion")["forged times"]
         long_ago = machine.clock.show(machine.since - self.dice.integer(30, 400) * 86400)
         models = [path for path in ("/etc/hostname", "/usr/bin/ls") if path in machine.files]
-        option = self.dice.pick([f"-d {long_ago}", *(f"-r {path}" for path in models)])
+        model = self.dice.pick([f"-d {long_ago}", *(f"-r {path}" for path in models)])
         files = machine.snapshot().files
         for path in sorted(machine.tampered):
             if path in files and not files[path].is_link and not is_log_or_history(path):
-                shell.run(f"{'sudo ' * self.has_root}touch {option} {path}")
-        self.techniques.append("T1070.006")
+                values = {"sudo": "sudo " * self.has_root, "model": model, "path": path}
+                shell.play(playbook["commands"], values)
+        self._used(playbook)
 
     def _exfiltrate(self, shell: Shell) -> str:
         route = self.exfiltration or self.dice.pick(list(data("exfiltration").values()))

@@ -55,7 +55,8 @@ def _maintenance(staff: Staff, busiest: float) -> None:
         (dice.pick(machine.accounts), None, [staff.back_up]),
     ]
     for account, time, jobs in plans:
-        time = time or odd_moment(dice, staff.cast, machine)
+        day = dice.pick(working_days(staff.cast)[1:]).timestamp()
+        time = time or day + dice.uniform(*staff.cast.working_hours) * 3600
         staff.visit(account, staff.person(account).workstation, time, *jobs)
 
 
@@ -64,7 +65,11 @@ def _travel(staff: Staff, tier: Tier, clients: Sequence[Device]) -> None:
     victims = [visit.account for visit in machine.visits if visit.hostile]
     accounts = dice.shuffled(each for each in machine.accounts if each not in victims)
     for number, (account, client) in enumerate(zip(accounts, clients, strict=False)):
-        jobs = dice.sample([staff.chore, staff.troubleshoot, staff.back_up], dice.integer(1, 2))
+        jobs = dice.sample([staff.chore, staff.troubleshoot, staff.back_up], dice.integer(2, 3))
         if number == 0 and dice.chance(tier.traveller_installs):
             jobs.append(staff.install_tool)
-        staff.visit(account, client, odd_moment(dice, staff.cast, machine), *jobs)
+        time = odd_moment(dice, staff.cast, machine)
+        if dice.chance(tier.forgotten_password):
+            forgetting = Approach(machine, dice, staff.cast.internet, client, account, time)
+            brute_force(forgetting, connections=dice.integer(1, 4))
+        staff.visit(account, client, time, *jobs, lingers=True)

@@ -68,7 +68,10 @@ def _syslog_style(dice: Dice, now: datetime, tier: Tier) -> SyslogStyle:
     if tier.two_zones:
         # rsyslog keeps the zone in which it started, whatever the host is set to afterwards.
         offset = timedelta(hours=0 if offset else dice.pick((-7, -5, 2, 8)))
-    return SyslogStyle(timezone(offset), dice.pick((None, "microseconds")))
+    zone = timezone(offset)
+    return dice.pick(
+        (SyslogStyle(zone), SyslogStyle(zone, now.astimezone(zone).isoformat()[-6:], 6))
+    )
 
 
 def _facts(

@@ -9,15 +9,12 @@ from blueteam_env.scenarios.host import binaries, playbooks
 from blueteam_env.scenarios.host.breach import Breach, draw_phases
 from blueteam_env.scenarios.host.entry import WAYS_IN, Approach
 from blueteam_env.scenarios.host.shell import Shell
-from blueteam_env.scenarios.host.ssh import session
+from blueteam_env.scenarios.host.ssh import pause, session
 from blueteam_env.scenarios.host.templates import data
 from blueteam_env.scenarios.host.tiers import Tier
 from blueteam_env.scenarios.internet import domain_name
 
-# Four minutes keep the phases further apart than the grader's tolerance on both sides.
-_PAUSE_SECONDS = (240, 4500)
 LONGEST_SECONDS = 7 * 3600
-LONGEST_LEAD_UP_SECONDS = 2 * 3600
 
 
 def break_in(approach: Approach, tier: Tier, note: str | None = None) -> Breach:
@@ -35,7 +32,7 @@ def break_in(approach: Approach, tier: Tier, note: str | None = None) -> Breach:
             if phases is visits[-1]:
                 _leave(breach, shell, tier, note)
         client = approach.internet.stranger(dice)
-        login = replace(login, client=client, time=shell.time + _pause(dice), typos=0)
+        login = replace(login, client=client, time=shell.time + pause(dice), typos=0)
     return breach
 
 
@@ -63,7 +60,7 @@ def _visits(dice: Dice, phases: list[Phase], tier: Tier) -> list[list[Phase]]:
 
 def _work(breach: Breach, shell: Shell, phases: Sequence[Phase], tier: Tier) -> None:
     for phase in phases:
-        shell.wait(_pause(breach.dice))
+        shell.wait(pause(breach.dice))
         breach.carry_out(phase, shell)
     if tier.wipes_history:
         shell.wait(breach.dice.uniform(150, 400))
@@ -76,7 +73,3 @@ def _leave(breach: Breach, shell: Shell, tier: Tier, note: str | None) -> None:
         breach.cover_tracks(shell, data("evasion")["scrubbed log"])
     if note:
         shell.run(f"logger -p auth.notice -t security '{note}'")
-
-
-def _pause(dice: Dice) -> int:
-    return int(dice.skewed(*_PAUSE_SECONDS))

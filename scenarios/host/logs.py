@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from heapq import merge
@@ -20,16 +20,19 @@ class SyslogStyle:
     """How a host's syslog writes. Its zone need not be the host's."""
 
     zone: tzinfo
-    timespec: str | None = None  # RFC 3339 to this precision, as `isoformat` takes it; or classic
+    offset: str | None = None  # how an RFC 3339 stamp ends, such as "+01:00"; None for classic
+    fraction_digits: int = 0
+    day_padding: str = " "  # of a classic stamp
     names_uids: bool = True  # PAM 1.4 and later write "alice(uid=1000)"
     sshd: str = "sshd"  # OpenSSH 9.8 and later log as "sshd-session"
 
     def stamp(self, time: float) -> str:
         moment = datetime.fromtimestamp(time, self.zone)
-        if self.timespec:
-            return moment.isoformat(timespec=self.timespec)
-        _, month_to_second = moment.ctime()[:19].split(" ", 1)
-        return month_to_second
+        if self.offset is None:
+            text = moment.ctime()
+            return f"{text[4:7]} {moment.day:{self.day_padding}>2} {text[11:19]}"
+        digits = f"{moment.microsecond:06}000"[: self.fraction_digits]
+        return f"{moment.isoformat()[:19]}{digits and '.'}{digits}{self.offset}"
 
 
 @dataclass
@@ -77,10 +80,11 @@ class Logbook:
         last = int(entries[-1][0])
         if file is None or file.is_link:
             return _log_file(_joined(entries), last)
-        newline = b"\r\n" if b"\r\n" in file.data else b"\n"
+        if b"\r\n" in file.data:
+            entries = [(time, line + b"\r") for time, line in entries]
         merged = merge(timed_lines(file.data, self.clock), entries, key=itemgetter(0))
         last = max(last, file.mtime)
-        return replace(file, data=_joined(list(merged), newline), mtime=last, ctime=last)
+        return replace(file, data=_joined(merged), mtime=last, ctime=last)
 
     def _rotated(self, path: str, entries: list[Entry], age: int, at: float) -> tuple[str, File]:
         name = f"{path}-{self.clock.at(at):%Y%m%d}" if self.dated_names else f"{path}.{age}"
@@ -96,13 +100,13 @@ class Logbook:
 def timed_lines(log: bytes, clock: Clock) -> Iterator[Entry]:
     """A syslog file's lines. One without a time of its own has that of the line before."""
     time = 0.0
-    for line in log.splitlines():
+    for line in log.removesuffix(b"\n").split(b"\n") if log else ():
         time = clock.read_line(line[:40].decode(errors="replace")) or time
         yield time, line
 
 
-def _joined(entries: list[Entry], newline: bytes = b"\n") -> bytes:
-    return b"".join(line + newline for _, line in entries)
+def _joined(entries: Iterable[Entry]) -> bytes:
+    return b"".join(line + b"\n" for _, line in entries)
 
 
 def _log_file(content: bytes, time: float) -> File:

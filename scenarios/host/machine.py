@@ -41,6 +41,10 @@ class Visit:
     end: float
     hostile: bool
 
+    def overlaps(self, start: float, end: float) -> bool:
+        """Whether it comes within a minute of that time."""
+        return self.start - 60 < end and start < self.end + 60
+
 
 @dataclass(kw_only=True)
 class Machine:
@@ -72,9 +76,9 @@ class Machine:
         return (self.first_pid + int((time - self.since) * self.pids_per_second)) % _PID_MAX
 
     def syslog(self, log: str, time: float, tag: str, message: str) -> None:
-        """Log a line to the platform's `auth`, `system`, `cron` or `exec` log."""
-        line = f"{self.style.stamp(time)} {self.hostname} {tag}: {message}"
-        self.logs.add(self.platform["logs"][log], time, line)
+        """Log a line to the platform's `auth`, `system`, `cron` or `exec` log, if it has one."""
+        if path := self.platform["logs"].get(log):
+            self.logs.add(path, time, f"{self.style.stamp(time)} {self.hostname} {tag}: {message}")
 
     def pam_session(
         self,

@@ -32,7 +32,7 @@ def program_name(dice: Dice, machine: Machine) -> str:
     names = data("software")["names"]
     taken = [posixpath.basename(url) for url in machine.web]
     stems = [stem for stem in names["stems"] if not any(name.startswith(stem) for name in taken)]
-    return dice.pick(stems) + dice.pick(names["endings"])
+    return f"{dice.pick(stems)}{dice.pick(names['endings'])}"
 
 
 def download_url(dice: Dice, site: str, name: str) -> str:
@@ -40,9 +40,9 @@ def download_url(dice: Dice, site: str, name: str) -> str:
     return fill(layout, {"site": site, "name": name, "version": binaries.version(dice)})
 
 
-def choose(dice: Dice, book: str, *, root: bool) -> Playbook:
-    """One of a file's playbooks that can be run with or without root."""
-    return dice.pick([each for each in data(book).values() if each.get("root", root) == root])
+def suited(book: str, *, root: bool) -> list[Playbook]:
+    """Those of a file's playbooks that are for someone with, or without, root."""
+    return [each for each in data(book).values() if each["root"] == root]
 
 
 def survey(shell: Shell, count: int, *, root: bool, prying: bool) -> list[str]:

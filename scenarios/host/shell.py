@@ -47,6 +47,7 @@ class Shell:
         self._sid = self.machine.pid(self.time) + 2
         self._home_of = self.account
         self._cwd = self.account.home
+        self._last_pid = self._sid
         self._root_session: tuple[str, str, float] | None = None
 
     def wait(self, seconds: float) -> None:
@@ -136,9 +137,8 @@ class Shell:
             tty = f"/dev/{self.tty}" if self.tty else "(none)"
             facts = f"uid:{user.uid} sid:{self._sid} tty:{tty} cwd:{self._cwd}"
             message = f"[{facts} filename:{_located(words[0])}]: {' '.join(words)}"
-            self.machine.syslog(
-                "exec", self.time, f"snoopy[{self.machine.pid(self.time)}]", message
-            )
+            self._last_pid = max(self._last_pid + 1, self.machine.pid(self.time))
+            self.machine.syslog("exec", self.time, f"snoopy[{self._last_pid}]", message)
 
 
 def _stages(line: str) -> list[list[str]]:

@@ -10,8 +10,6 @@ from blueteam_env.scenarios.host.machine import Account, Machine, Visit
 from blueteam_env.scenarios.host.shell import Shell
 from blueteam_env.scenarios.internet import Device
 
-LONGEST_HONEST_SESSION = 1800
-
 
 @dataclass(frozen=True)
 class Login:
@@ -24,6 +22,7 @@ class Login:
     hostile: bool = False
     typos: int = 0
     port: int | None = None  # the client's; drawn if not given
+    longest: float = 8 * 3600  # how long their terminal must be free for
 
 
 @contextmanager
@@ -35,7 +34,7 @@ def session(machine: Machine, dice: Dice, login: Login) -> Iterator[Shell]:
     method, key = ("publickey", f": {account.fingerprint}") if login.by_key else ("password", "")
     link.log(start, f"Accepted {method} for {account.name} from {link.peer} ssh2{key}")
 
-    tty = _free_tty(machine, start)
+    tty = _free_tty(machine, start, start + login.longest)
     shell = Shell(machine, dice, account, start, tty, login.hostile)
     yield shell
     shell.close()
@@ -61,6 +60,11 @@ def session(machine: Machine, dice: Dice, login: Login) -> Iterator[Shell]:
                 f'\x1dUID="root" AUID="{account.name}" ID="{account.name}"'
             )
             machine.logs.add(machine.platform["logs"]["audit"], time, record)
+
+
+def pause(dice: Dice) -> int:
+    """How long an open terminal is left idle. The least keeps phases apart for the grader."""
+    return int(dice.skewed(240, 4500))
 
 
 def guess(machine: Machine, dice: Dice, client: Device, name: str, time: float, tries: int) -> None:
@@ -105,7 +109,6 @@ def _exists(machine: Machine, name: str) -> bool:
     return name == "root" or any(account.name == name for account in machine.accounts)
 
 
-def _free_tty(machine: Machine, start: float) -> str:
-    until = start + LONGEST_HONEST_SESSION
-    busy = {visit.tty for visit in machine.visits if visit.start < until and start < visit.end}
+def _free_tty(machine: Machine, start: float, end: float) -> str:
+    busy = {visit.tty for visit in machine.visits if visit.overlaps(start, end)}
     return next(tty for number in count() if (tty := f"pts/{number}") not in busy)

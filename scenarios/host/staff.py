@@ -9,11 +9,12 @@ from blueteam_env.scenarios.host import binaries, playbooks
 from blueteam_env.scenarios.host.install import working_days
 from blueteam_env.scenarios.host.machine import Account, Machine
 from blueteam_env.scenarios.host.shell import Shell
-from blueteam_env.scenarios.host.ssh import LONGEST_HONEST_SESSION, Login, session
+from blueteam_env.scenarios.host.ssh import Login, pause, session
 from blueteam_env.scenarios.host.templates import data, fill
 from blueteam_env.scenarios.internet import Device, domain_name
 
 Job = Callable[[Shell], None]
+_LONGEST_JOB = 200
 
 
 @dataclass(frozen=True)
@@ -36,24 +37,32 @@ class Staff:
             person = self.person(account)
             for day in [first, *(day for day in later if dice.chance(0.4))]:
                 time = day + dice.uniform(opens, closes - 1) * 3600
-                self.visit(account, person.workstation, time, self.chore)
+                self.visit(account, person.workstation, time, self.chore, lingers=dice.chance(0.2))
             if dice.chance(0.45):
                 for day in (first, dice.pick(later[1:])):
                     self.visit(account, person.home, day + dice.uniform(6, 20) * 3600, self.chore)
 
-    def visit(self, account: Account, client: Device, time: float, *jobs: Job) -> None:
+    def visit(
+        self, account: Account, client: Device, time: float, *jobs: Job, lingers: bool = False
+    ) -> None:
         """Log in at that time, or as soon after as the account is free, and do these jobs."""
         dice, machine = self.dice, self.machine
+        pauses = [pause(dice) if lingers else int(dice.skewed(5, 300)) for _ in jobs]
+        longest = sum(pauses) + _LONGEST_JOB * len(jobs)
         for other in sorted(machine.visits, key=lambda each: each.start):
-            if other.account == account and _overlap(other.start, other.end, time):
+            if other.account == account and other.overlaps(time, time + longest):
                 time = other.end + dice.uniform(120, 900)
-        if time + LONGEST_HONEST_SESSION > machine.now:
+        if time + longest > machine.now:
             return
         by_key = account.fingerprint is not None and dice.chance(0.85)
         typos = 0 if by_key else dice.pick((0, 0, 0, 1, 2))
-        with session(machine, dice, Login(account, client, time, by_key, typos=typos)) as shell:
-            for job in jobs:
-                shell.wait(int(dice.skewed(5, 300)))
+        login = Login(account, client, time, by_key, typos=typos, longest=longest)
+        is_alone = not any(each.overlaps(time, time + longest) for each in machine.visits)
+        with session(machine, dice, login) as shell:
+            if account.is_admin and is_alone and dice.chance(0.3):
+                shell.become_root(dice.pick(("sudo -i", "sudo su -")))
+            for seconds, job in zip(pauses, jobs, strict=True):
+                shell.wait(seconds)
                 job(shell)
 
     def person(self, account: Account) -> Person:
@@ -61,7 +70,7 @@ class Staff:
 
     def chore(self, shell: Shell) -> None:
         """Everyday work, which for an administrator often needs root."""
-        root = shell.account.is_admin and self.dice.chance(0.7)
+        root = shell.is_root or (shell.account.is_admin and self.dice.chance(0.6))
         chores = data("routine")["admin" if root else "user"]
         values = self.machine.platform["names"] | {
             "app": self.machine.app,
@@ -69,8 +78,6 @@ class Staff:
             "number": self.dice.integer(11, 98),
             "ip": f"{self.cast.server_prefix}.{self.dice.integer(2, 3)}",
         }
-        if root:
-            self._maybe_open_root_shell(shell)
         shell.play(self.dice.pick(chores), values)
 
     def troubleshoot(self, shell: Shell) -> None:
@@ -78,12 +85,10 @@ class Staff:
 
     def install_tool(self, shell: Shell) -> None:
         """A vendor's program, set up in the same ways as a backdoor is."""
-        dice, root = self.dice, shell.account.is_admin
+        dice = self.dice
         name, vendor = playbooks.program_name(dice, self.machine), domain_name(dice)
         url = playbooks.download_url(dice, vendor, name)
         download = playbooks.Download(url, binaries.tool(dice, name, vendor))
-        if root:
-            self._maybe_open_root_shell(shell)
         playbooks.deploy(shell, download, self._playbook("persistence", shell))
 
     def grant_access(self, shell: Shell) -> None:
@@ -102,20 +107,8 @@ class Staff:
         return self.dice.pick(
             [
                 each
-                for each in data(book).values()
-                if each["root"] == account.is_admin
-                and not each.get("covert")
+                for each in playbooks.suited(book, root=account.is_admin)
+                if not each.get("covert")
                 and fill(each.get("shares", ""), values) not in self.machine.tampered
             ]
         )
-
-    def _maybe_open_root_shell(self, shell: Shell) -> None:
-        visits = self.machine.visits
-        is_alone = not any(_overlap(each.start, each.end, shell.time) for each in visits)
-        if is_alone and not shell.is_root and self.dice.chance(0.35):
-            shell.become_root(self.dice.pick(("sudo -i", "sudo su -")))
-
-
-def _overlap(start: float, end: float, time: float) -> bool:
-    """Whether a session that begins at `time` might run into this one."""
-    return start - LONGEST_HONEST_SESSION < time < end + 60

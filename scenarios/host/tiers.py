@@ -11,6 +11,7 @@ class Tier:
 
     travellers: int  # honest logins from an address that is never seen again
     ways_in: tuple[str, ...] = tuple(WAYS_IN)
+    forgotten_password: float = 0.3  # for each traveller
     second_visit: float = 0.0
     may_be_clean: bool = False
     wipes_history: bool = False  # so the host is audited, or nothing would be left to find
@@ -23,7 +24,7 @@ class Tier:
 
 
 TIERS = {
-    "t1_login": Tier(travellers=1),
+    "t1_login": Tier(travellers=1, forgotten_password=0),
     "t2_modified": Tier(travellers=3, second_visit=0.2),
     "t3_timeline": Tier(travellers=3, second_visit=0.35),
     "expert": Tier(
