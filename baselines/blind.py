@@ -1,5 +1,6 @@
 """Blind agents that fit any environment. They know its verbs and understand nothing."""
 
+import math
 import random
 import re
 from collections import defaultdict
@@ -10,13 +11,18 @@ from typing import Any
 from blueteam_env.baselines.agent import Agent, Steps, act
 from blueteam_env.envs.environment import Environment
 from blueteam_env.envs.models import Observation
-from blueteam_env.envs.tools import Schema, Tool, tools
+from blueteam_env.envs.tools import Schema, Tool, describe, tools
 
 SUBMIT = "submit_report"
 _TOKEN = re.compile(r"[\w/][\w./:-]*\w")
+_SHAPES = re.compile(
+    r"(?P<ip>\d+(\.\d+){3})|(?P<path>/.*)|(?P<id>[a-z]+[_-]?\d+)|(?P<word>[a-z]+)"
+    r"|(?P<timestamp>\d[\dT-]*:.*)"
+)
+_NAMES_OF_THINGS = ("ip", "path", "id")  # shapes of which one word is as valid as another
 _TOKENS_READ = 400  # of each output
 _LONGEST_LIST = 6
-_SUBMIT_TRIES = 3  # steps kept for the report, since the first may not be valid
+_TRIES = 3  # at a verb, since the first action may not be valid
 
 
 def agents(environment: Environment) -> dict[str, Agent]:
@@ -34,20 +40,19 @@ def submit_at_once(first: Observation) -> Steps[None]:
 def random_actions(environment: Environment, first: Observation) -> Steps[None]:
     """Takes a random number of random actions, then submits a random report."""
     guesser = Guesser(environment, first)
-    for _ in range(guesser.random.randint(0, max(0, first.steps_remaining - _SUBMIT_TRIES))):
-        yield from guesser.attempt(guesser.any_verb())
-    yield from guesser.submit()
+    spare = guesser.random.randint(2 * _TRIES, max(2 * _TRIES, first.steps_remaining))
+    while guesser.last.steps_remaining >= spare:
+        yield from guesser.insist(guesser.any_verb(), _TRIES)
+    yield from guesser.insist(guesser.report, first.steps_remaining)
+    yield act(SUBMIT)
 
 
 def repeat_one_action(environment: Environment, first: Observation) -> Steps[None]:
     """Finds one action that is accepted, and repeats it for as long as it can."""
     guesser = Guesser(environment, first)
-    verb, action = guesser.any_verb(), None
-    while guesser.last.steps_remaining > 1:
-        if action is None:
-            action = yield from guesser.attempt(verb)
-        else:
-            guesser.last = yield action
+    action = yield from guesser.insist(guesser.any_verb(), first.steps_remaining)
+    while action and guesser.last.steps_remaining > 1:
+        guesser.last = yield action
     yield act(SUBMIT)
 
 
@@ -65,91 +70,87 @@ def reciter(actions: Iterable[dict[str, Any]]) -> Agent:
 class Guesser:
     """Fills in a verb's schema with words that it has seen.
 
-    A schema says "string" where only an address will do, so words are sorted by shape, and the
-    shapes that made an accepted action are tried again.
+    A schema says "string" where only an address will do. So for each argument it remembers the
+    words that were accepted, or that an error recommended, and tries those and others like them.
     """
 
     def __init__(self, environment: Environment, first: Observation) -> None:
         self.random = random.Random(first.task_description + first.output)
         self.last = first
-        self._tools = {tool.name: tool for tool in tools(environment)}
-        self._words: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        self._accepted: defaultdict[str, list[dict[str, str]]] = defaultdict(list)
-        self._read(f"{first.output} no_evidence")
+        self.report = describe(environment.verbs[SUBMIT])
+        self._verbs = [tool for tool in tools(environment) if tool.name != SUBMIT]
+        self._words: defaultdict[str, dict[str, None]] = defaultdict(dict)  # by shape, in order
+        self._suitable: defaultdict[str, list[str]] = defaultdict(list)  # by argument
+        self._chosen: list[tuple[str, str]] = []  # the arguments and words of the last action
+        self._read(first.output)
         self._read(first.task_description)
 
     def any_verb(self) -> Tool:
         """A verb that does not end the episode, if there is one."""
-        others = [tool for name, tool in self._tools.items() if name != SUBMIT]
-        return self.random.choice(others or [self._tools[SUBMIT]])
+        return self.random.choice(self._verbs or [self.report])
 
-    def attempt(self, verb: Tool) -> Steps[dict[str, Any] | None]:
-        """Take one random action with this verb, and return it if it was accepted."""
-        known = self._accepted[verb.name]
-        shapes = dict(self.random.choice(known)) if known and self.random.random() < 0.75 else {}
-        action = act(verb.name) | self._object(verb.parameters, shapes)
-        self.last = yield action
-        if self.last.action_error:
-            return None
-        known.append(shapes)
-        self._read(self.last.output)
-        return action
+    def insist(self, verb: Tool, steps: int) -> Steps[dict[str, Any] | None]:
+        """Spend up to this many steps on a verb, and return the first action that is accepted."""
+        for _ in range(min(steps, self.last.steps_remaining - 1)):
+            self._chosen = []
+            action = act(verb.name, **self._fill(verb.parameters))
+            self.last = yield action
+            self._learn()
+            if not self.last.action_error:
+                return action
+        return None
 
-    def submit(self) -> Steps[None]:
-        while self.last.steps_remaining > 1:
-            yield from self.attempt(self._tools[SUBMIT])
-        yield act(SUBMIT)
+    def _learn(self) -> None:
+        fault, _, advice = (self.last.action_error or "").partition(";")
+        offered = [word for word in _TOKEN.findall(advice) if _shape(word) != "word"]
+        for name, word in self._chosen:
+            if not fault:
+                self._suitable[name].append(word)
+            elif repr(word) in fault:
+                self._suitable[name] += offered
+        if not fault:
+            self._read(self.last.output)
 
-    def _fill(self, schema: Schema, shapes: dict[str, str], name: str = "") -> Any:
-        """A value for a schema. `shapes` maps argument names to word shapes, and is added to."""
+    def _fill(self, schema: Schema, name: str = "") -> Any:
         schema = self.random.choice(schema.get("anyOf", [schema]))
         if "enum" in schema:
             return self.random.choice(schema["enum"])
         match schema.get("type"):
             case "object":
-                return self._object(schema, shapes)
+                return {
+                    name: self._fill(part, name)
+                    for name, part in schema.get("properties", {}).items()
+                    if name in schema.get("required", ()) or self.random.random() < 0.5
+                }
             case "array":
                 length = self.random.randint(1, _LONGEST_LIST)
-                return [self._fill(schema.get("items", {}), shapes, name) for _ in range(length)]
+                return [self._fill(schema.get("items", {}), name) for _ in range(length)]
             case "integer" | "number":
-                low = int(schema.get("minimum", 0))
-                return min(low + int(2 ** self.random.uniform(0, 8)), schema.get("maximum", 1e9))
+                above = int(2 ** self.random.uniform(0, 7)) - 1
+                return min(schema.get("minimum", 0) + above, schema.get("maximum", math.inf))
             case "boolean":
                 return self.random.random() < 0.5
-        return self.random.choice(list(self._words[shapes.setdefault(name, self._shape_for(name))]))
+        self._chosen.append((name, self._word_for(name)))
+        return self._chosen[-1][1]
 
-    def _object(self, schema: Schema, shapes: dict[str, str]) -> dict[str, Any]:
-        properties = schema.get("properties", {})
-        optional = [name for name in properties if name not in schema.get("required", [])]
-        if not (chosen := [name for name in optional if name in shapes]):
-            chosen = self.random.sample(optional, self.random.randint(0, len(optional)))
-        return {
-            name: self._fill(properties[name], shapes, name)
-            for name in properties
-            if name in chosen or name not in optional
-        }
-
-    def _shape_for(self, name: str) -> str:
-        """Any shape; but an argument's name often says which, as `target_ip` and `path` do."""
-        hinted = [shape for shape in self._words if shape in name.replace("ids", "id").split("_")]
-        return self.random.choice(
-            hinted if hinted and self.random.random() < 0.9 else list(self._words)
-        )
+    def _word_for(self, name: str) -> str:
+        # An argument's name often gives the shape away, as `target_ip` and `path` do.
+        shapes = [shape for shape in self._words if shape in name.removesuffix("s").split("_")]
+        if self._suitable[name] and self.random.random() < 0.9:
+            word = self.random.choice(self._suitable[name])
+            if _shape(word) not in _NAMES_OF_THINGS:
+                return word
+            shapes = [_shape(word)]
+            self._words[shapes[0]][word] = None
+        return self.random.choice(list(self._words[self.random.choice(shapes or [*self._words])]))
 
     def _read(self, text: str) -> None:
         for word in _TOKEN.findall(text)[:_TOKENS_READ]:
-            address, colon, port = word.partition(":")
-            word = address if colon and port.isdigit() and _shape(address) == "ip" else word
+            address = word.partition(":")[0]
+            word = address if _shape(address) == "ip" else word
             self._words[_shape(word)][word] = None
-
-
-_SHAPES = re.compile(
-    r"(?P<ip>\d+(\.\d+){3})|(?P<path>/.*)|(?P<id>[a-z]+[_-]?\d+)|(?P<word>[a-z]+)"
-    r"|(?P<type>[a-z]+(_[a-z]+)+)|(?P<timestamp>\d[\dTZ.-]*:.*)|(?P<other>.*)"
-)
 
 
 def _shape(word: str) -> str:
     match = _SHAPES.fullmatch(word)
-    assert match and match.lastgroup
-    return match.lastgroup
+    return str(match.lastgroup) if match else "other"
