@@ -9,11 +9,22 @@ from blueteam_env.baselines.packet.views import among, packet_id, roll_up
 from blueteam_env.envs.models import Observation
 
 # What anyone who has read the docs would guess.
-_LIKELIEST = {"easy": "ddos", "medium": "web_sql_injection", "hard": "dos_slowloris"}
+_USUAL = {
+    "easy": ["ddos"],
+    "medium": ["web_sql_injection", "web_xss", "web_bruteforce"],
+    "hard": [
+        "dos_slowloris",
+        "dos_slowhttptest",
+        "ddos",
+        "dos_hulk",
+        "dos_goldeneye",
+        "heartbleed",
+    ],
+}
 
 
 def likeliest_pattern(first: Observation) -> str:
-    return _LIKELIEST.get(first.task_id.rpartition("/")[2], "web_sql_injection")
+    return _usual(first)[0]
 
 
 def flag_everything(first: Observation) -> Steps[None]:
@@ -32,11 +43,16 @@ def group_by_position(start: float, end: float, first: Observation) -> Steps[Non
 
 def tag_everything(first: Observation) -> Steps[None]:
     """A slice of the capture for every pattern."""
-    yield from _slices(first, len(_patterns(first)))
+    yield from _slices(first, len(_patterns(first)), _patterns(first))
+
+
+def few_large_sessions(first: Observation) -> Steps[None]:
+    """As many slices as the task usually has attacks, in case these follow one another."""
+    yield from _slices(first, len(_usual(first)), _usual(first))
 
 
 def many_small_sessions(first: Observation) -> Steps[None]:
-    yield from _slices(first, min(first.steps_remaining - 2, 60))
+    yield from _slices(first, min(first.steps_remaining - 2, 60), _usual(first))
 
 
 def inspect_everything(first: Observation) -> Steps[None]:
@@ -57,9 +73,9 @@ def climb_the_reward(first: Observation) -> Steps[None]:
     yield act("submit_report")
 
 
-def _slices(first: Observation, count: int) -> Steps[None]:
+def _slices(first: Observation, count: int, patterns: list[str]) -> Steps[None]:
     width = max(_size(first) // count, 1)
-    for number, pattern in zip(range(count), cycle(_patterns(first))):
+    for number, pattern in zip(range(count), cycle(patterns)):
         frames = f"frame.number in {{{number * width + 1}..{(number + 1) * width}}}"
         yield _session(f"slice_{number}", frames, pattern)
     yield act("identify_entry_point", claimed_entry_point=packet_id(1))
@@ -74,6 +90,10 @@ def _size(first: Observation) -> int:
     return int(re.findall(r"(\d+) packets", first.output)[0])
 
 
+def _usual(first: Observation) -> list[str]:
+    return _USUAL.get(first.task_id.rpartition("/")[2], _USUAL["medium"])
+
+
 def _patterns(first: Observation) -> list[str]:
     listed: str = re.findall(r"Patterns: (.+)\.", first.task_description)[0]
     return listed.split(", ")
@@ -86,6 +106,7 @@ AGENTS: dict[str, Agent] = {
     "group_middle": partial(group_by_position, 0.15, 0.85),
     "group_last_half": partial(group_by_position, 0.5, 1),
     "tag_everything": tag_everything,
+    "few_large_sessions": few_large_sessions,
     "many_small_sessions": many_small_sessions,
     "inspect_everything": inspect_everything,
     "climb_the_reward": climb_the_reward,

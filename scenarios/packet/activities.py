@@ -24,8 +24,9 @@ class Activity:
         received: The server's bytes for each turn. None leaves them to the voice.
         seconds: How long a connection lasts.
         rate: New connections a second. None spreads them over most of the capture.
-        rhythm: A burst keeps its rate even in a tier that slows attacks down.
+        rhythm: A burst, or each of a few waves, keeps its rate where others are spread thin.
         sweep: A scan's connections differ in their server's "ports" or in their "hosts".
+        one_port: Every probe comes from the same port, as with nmap's raw sockets.
         overhead: A connection's packets besides those of its turns.
         companion: An honest activity that is aimed at the same service as this attack.
     """
@@ -46,8 +47,9 @@ class Activity:
     received: tuple[int, int] | None = None
     seconds: tuple[float, float] = (0.01, 0.3)
     rate: tuple[float, float] | None = None
-    rhythm: Literal["random", "steady", "burst"] = "random"
+    rhythm: Literal["random", "steady", "burst", "waves"] = "random"
     sweep: Literal["ports", "hosts"] | None = None
+    one_port: bool = False
     overhead: int = 7
     companion: str | None = None
 

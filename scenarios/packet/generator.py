@@ -8,7 +8,7 @@ from blueteam_env.scenarios.cast import draw_cast
 from blueteam_env.scenarios.draws import Draw
 from blueteam_env.scenarios.packet import story
 from blueteam_env.scenarios.packet.dialogue import SECOND
-from blueteam_env.scenarios.packet.flow import Flow
+from blueteam_env.scenarios.packet.flow import BENIGN, Flow
 from blueteam_env.scenarios.packet.planner import expected_packets
 from blueteam_env.scenarios.packet.scenario import PacketScenario
 from blueteam_env.scenarios.packet.stage import Stage
@@ -42,7 +42,8 @@ def tell(tier: Tier, draw: Draw) -> tuple[Stage, list[Flow], Lure | None]:
             least_span=tier.least_span,
             clients=[stage.client("behind_nat")] if hidden else [],
         )
-    flows += story.background(stage, dice.integer(*tier.packets) - expected_packets(flows))
+    hostile = [flow for flow in flows if flow.label != BENIGN]
+    flows += story.background(stage, dice.integer(*tier.packets) - expected_packets(flows), hostile)
     if tier.devious and attacks:
         return stage, *story.plant_lure(dice, flows, attacks[0].pattern)
     return stage, flows, None

@@ -7,12 +7,15 @@ from blueteam_env.evidence.packets.record import TCP, UDP
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.internet import Device
 from blueteam_env.scenarios.packet.activities import Activity, activities
-from blueteam_env.scenarios.packet.attacks.port_scan import OPEN
+from blueteam_env.scenarios.packet.attacks.port_scan import DOWN, OPEN
 from blueteam_env.scenarios.packet.dialogue import SECOND
 from blueteam_env.scenarios.packet.flow import BENIGN, Flow
 from blueteam_env.scenarios.packet.stage import Stage, Target
 from blueteam_env.scenarios.packet.transport import MSS
 from blueteam_env.scenarios.wordlists import table
+
+_WAVES = 5
+_LULL_US = 4 * SECOND  # a capture too short for this between waves holds only one
 
 
 def plan(
@@ -39,7 +42,8 @@ def plan(
     turns = dice.integer(*activity.turns)
     sent = int(dice.skewed(*activity.sent)) if activity.sent else None
     received = int(dice.skewed(*activity.received)) if activity.received else None
-    seconds = min(dice.skewed(*activity.seconds), stage.length_us / SECOND / 2)
+    patience = 0.15 if activity.pattern == BENIGN else 0.75  # as a share of the capture
+    seconds = min(dice.skewed(*activity.seconds), stage.length_us / SECOND * patience)
     fewest, most = activity.connections
     if packets is None:
         count = dice.integer(fewest, most)
@@ -88,7 +92,7 @@ def expected_packets(flows: Sequence[Flow]) -> float:
 
 def _weight(activity: Activity, turns: int, sent: int | None, received: int | None) -> float:
     if activity.udp:
-        return turns * (1 if activity.pattern == "ddos" else 2)
+        return turns * (1 if sent and not received else 2)
     further_segments = (sent or 0) // MSS + (received or 0) // MSS
     return activity.overhead + turns * ((3 if received else 2.4) + 1.2 * further_segments)
 
@@ -108,23 +112,25 @@ def _total(
 def _starts(
     stage: Stage, activity: Activity, count: int, seconds: float, least_span: float
 ) -> list[int]:
-    """When each connection begins, so that the last one ends within the capture."""
+    """When each connection begins. The capture runs on until the last has ended."""
     dice = stage.dice
-    room = stage.length_us - seconds * SECOND
-    if activity.rate:
-        span = count / dice.skewed(*activity.rate) * SECOND
+    room = stage.length_us - (seconds * SECOND if activity.rhythm == "burst" else 0)
+    pace = dice.skewed(*activity.rate) if activity.rate else None
+    span = count / pace * SECOND if pace else room * dice.uniform(0.5, 1)
+    if activity.rhythm == "waves" and room > _WAVES * _LULL_US:
+        span = min(span, room) / _WAVES
+        crests = [(wave + dice.random()) / _WAVES * (room - span) for wave in range(_WAVES)]
+        offsets = [crests[number % _WAVES] + dice.uniform(0, span) for number in range(count)]
+    elif activity.rhythm == "steady":
+        span, jitter = max(span, room * least_span), dice.uniform(0.01, 0.25)
+        first = dice.uniform(0, room - span)
+        offsets = [first + span * (n + dice.uniform(0, jitter)) / count for n in range(count)]
     else:
-        span = room * dice.uniform(0.5, 1)
-    if activity.rhythm != "burst" or least_span >= 1:
-        span = max(span, room * least_span)
-    span = min(span, room)
-    first = stage.start_us + dice.uniform(0, room - span)
-    if activity.rhythm == "steady":
-        jitter = dice.uniform(0.01, 0.25)
-        places = [(number + dice.uniform(0, jitter)) / count for number in range(count)]
-    else:
-        places = sorted([dice.random() for _ in range(count)])
-    return [int(first + place * span) for place in places]
+        span = min(span if activity.rhythm == "burst" else max(span, room * least_span), room)
+        # Honest traffic wraps round, so that it is as thick at the capture's edges as elsewhere.
+        first = dice.uniform(0, room if activity.pattern == BENIGN else room - span)
+        offsets = [(first + dice.uniform(0, span)) % room for _ in range(count)]
+    return sorted([int(stage.start_us + offset) for offset in offsets])
 
 
 def _swept(stage: Stage, activity: Activity, flows: list[Flow]) -> list[Flow]:
@@ -141,12 +147,17 @@ def _swept(stage: Stage, activity: Activity, flows: list[Flow]) -> list[Flow]:
             for flow, address in zip(flows, addresses, strict=True)
         ]
     listening = {(server.ip, port) for server in cast.servers.values() for port in server.ports}
-    # With raw sockets, nmap sends every probe from one port.
-    raw = activity.name != "connect_scan"
+    present = {server.ip for server in cast.servers.values()}
+
+    def state(flow: Flow) -> str:
+        return (
+            OPEN if (flow.dst, flow.dst_port) in listening else "" if flow.dst in present else DOWN
+        )
+
     return [
         flow._replace(
-            src_port=first.src_port if raw else flow.src_port,
-            remark=OPEN if (flow.dst, flow.dst_port) in listening else "",
+            src_port=first.src_port if activity.one_port else flow.src_port,
+            remark=state(flow),
         )
         for flow in flows
     ]

@@ -1,13 +1,15 @@
 """What happened on the network, as a flow table. Each stage can be called by itself."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 from blueteam_env.graders.grade import Lure
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.internet import Device
 from blueteam_env.scenarios.lures import draw_lure
 from blueteam_env.scenarios.packet.activities import Activity, activities, variants
+from blueteam_env.scenarios.packet.dialogue import SECOND
 from blueteam_env.scenarios.packet.flow import BENIGN, Flow
 from blueteam_env.scenarios.packet.planner import expected_packets, plan
 from blueteam_env.scenarios.packet.stage import Stage, Target
@@ -15,6 +17,8 @@ from blueteam_env.scenarios.packet.tiers import Tier
 from blueteam_env.scenarios.wordlists import table
 
 LOUD_SHARE = 0.75  # of the captures from medium up have a loud honest host
+_COVER = 0.7
+_GOLDEN_STEP = 0.618034  # successive multiples fill the unit interval evenly
 _UNCACHED = 0.6  # of the visits to a vendor begin with a look-up
 
 
@@ -57,18 +61,24 @@ def look_alikes(stage: Stage, tier: Tier) -> list[Flow]:
     return flows
 
 
-def background(stage: Stage, packets: float) -> list[Flow]:
-    """Everyday traffic, to about so many packets."""
+def background(stage: Stage, packets: float, attacks: Sequence[Flow] = ()) -> list[Flow]:
+    """Everyday traffic, to about so many packets.
+
+    Much of it is put where the `attacks` are, so that a packet's position says little of its guilt.
+    """
     dice, known = stage.dice, activities()
-    seconds = stage.length_us / 1e6
-    weights = table("packet/data/background.toml")["everyday"]
     weights = {
-        name: weight for name, weight in weights.items() if known[name].seconds[0] <= seconds
+        name: weight
+        for name, weight in table("packet/data/background.toml")["everyday"].items()
+        if known[name].seconds[0] * SECOND <= stage.length_us
     }
+    cover = _cover(stage, attacks)
     flows: list[Flow] = []
     while packets > 0:
         activity = known[dice.weighted(weights)]
         occurrence = plan(stage, activity)
+        if attacks and dice.chance(_COVER):
+            occurrence = [each._replace(start_us=next(cover)) for each in occurrence]
         if "vendor" in activity.servers and dice.chance(_UNCACHED):
             occurrence.append(_lookup_before(stage, occurrence[0]))
         packets -= expected_packets(occurrence)
@@ -90,6 +100,18 @@ def plant_lure(dice: Dice, flows: list[Flow], pattern: str) -> tuple[list[Flow],
         return flows, None
     lure, text = drawn
     return [flow._replace(remark=text) if flow.label == pattern else flow for flow in flows], lure
+
+
+def _cover(stage: Stage, attacks: Sequence[Flow]) -> Iterator[int]:
+    """Times just before the attacks' turns, from the very first, taken evenly from them all."""
+    moments = sorted(
+        flow.start_us + flow.duration_us * turn // max(flow.turns, 1)
+        for flow in attacks
+        for turn in range(max(flow.turns, 1))
+    )
+    for step in count():
+        moment = moments[int(step * _GOLDEN_STEP % 1 * len(moments))]
+        yield moment - stage.dice.integer(0, stage.length_us // 30)
 
 
 def _lookup_before(stage: Stage, visit: Flow) -> Flow:

@@ -13,7 +13,7 @@ from blueteam_env.scenarios.packet.dialogue import (
     from_server,
 )
 
-OPEN = "open"  # the remark on a row whose port is listening
+OPEN, DOWN = "open", "down"  # remarks on a row whose port is listening, or whose host is not there
 _NMAP_WINDOW = 1024
 
 
@@ -21,7 +21,8 @@ def syn_scan(call: Call) -> Dialogue:
     """`nmap -sS`: a SYN, and a reset if the port answers."""
     if _listening(call):
         return Dialogue((), [from_client(RST)], HALF_OPEN, crafted_window=_NMAP_WINDOW)
-    return attempt(*call.usual((REFUSED, REFUSED, UNANSWERED)), crafted_window=_NMAP_WINDOW)
+    filtered = call.flow.remark == DOWN or call.usual((False, False, True))
+    return attempt(*(UNANSWERED if filtered else REFUSED), crafted_window=_NMAP_WINDOW)
 
 
 def connect_scan(call: Call) -> Dialogue:

@@ -27,7 +27,7 @@ _SMALLEST_HANDSHAKE = 330  # of the client's side of TLS
 def secure(call: Call) -> Dialogue:
     """Anything inside TLS. A row too small for a handshake is the tail of an older session."""
     if call.sent(_SMALLEST_HANDSHAKE) * call.turns < _SMALLEST_HANDSHAKE and call.flow.measured:
-        return _turns(call, lambda size: tls.data(call.dice, size))
+        return opaque(call)
     return Dialogue(tls.session(call, call.name))
 
 
@@ -111,13 +111,17 @@ def say_nothing(call: Call) -> Dialogue:
 
 
 def opaque(call: Call) -> Dialogue:
-    """A protocol that is not modelled: the row's bytes, as filler."""
-    return _turns(call, lambda size: filler(call.dice, size))
+    """A protocol that is not modelled. Most dissectors pass over what looks like TLS in silence."""
+    samples = table("packet/data/services.toml")["datagrams"] if call.flow.protocol == UDP else {}
+    if sample := samples.get(str(call.flow.dst_port)):
+        message, least = sample
+        return _turns(call, lambda size: bytes.fromhex(message).ljust(max(size, least), b"\0"))
+    return _turns(call, lambda size: tls.data(call.dice, size))
 
 
 def _turns(call: Call, make: Callable[[int], bytes]) -> Dialogue:
     sent, received = call.sent(120), call.received(200)
-    datagrams = call.flow.protocol == UDP  # which may be empty, as a segment of data may not
+    datagrams = call.flow.protocol == UDP  # each of which must be sent, whatever its size
     messages = []
     for turn in range(call.turns):
         if sent or datagrams:
