@@ -4,9 +4,9 @@ import sys
 
 import typer
 
-from blueteam_env.cli import audit, compare, dataset, export, mcp, replay, serve, tasks
+from blueteam_env.cli import audit, compare, dataset, export, mcp, replay, rules, serve, tasks
 from blueteam_env.cli.eval import evaluate
-from blueteam_env.cli.importing import capture, flows
+from blueteam_env.cli.importing import access, capture, flows
 from blueteam_env.errors import BlueteamError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command("eval")(evaluate)
 app.command()(compare.compare)
 app.command()(replay.replay)
 app.command()(audit.audit)
+app.command()(rules.rules)
 app.command()(dataset.dataset)
 app.command()(mcp.mcp)
 
@@ -30,6 +31,7 @@ importers = typer.Typer(help="Turn your own evidence into a scenario.", no_args_
 app.add_typer(importers, name="import")
 importers.command()(capture.capture)
 importers.command()(flows.flows)
+importers.command()(access.access)
 
 
 def main() -> None:
