@@ -4,7 +4,7 @@ A keyword alone means nothing, since customers type those too; each signature ne
 """
 
 # Between two tokens may stand spaces, comments or brackets, still encoded if they were twice.
-_GAP = r"([^\w&]|%\w\w)+"
+_GAP = r"([^\w&%]|%\w\w)+"
 _SYMBOLS = {"(": r"(\(|%28)", "=": "(=|%3d)", ";": "(;|%3b)", "'": "('|%27)", "<": "(<|%3c)"}
 
 

@@ -30,7 +30,7 @@ GOAL = (
     "blocked request shows as 403 or 429."
 )
 GRADING = (
-    "The rules in place at the end are graded on later requests that you never see: the share of "
+    "The rules in place at the end are graded on other requests that you never see: the share of "
     "malicious ones blocked, less 5 times the share of legitimate ones blocked, and 0 if that "
     "share is over 10%."
 )

@@ -17,11 +17,11 @@ class Batch:
 
     @cached_property
     def by_client(self) -> Index:
-        return index(request.ip for request in self.requests)
+        return index([request.ip for request in self.requests])
 
     @cached_property
     def by_agent(self) -> Index:
-        return index(request.user_agent for request in self.requests)
+        return index([request.user_agent for request in self.requests])
 
     def matching(self, pattern: Pattern) -> set[int]:
         """The positions of the requests in whose target, as sent or decoded, a pattern is found."""
@@ -30,7 +30,7 @@ class Batch:
 
     @cached_property
     def _by_text(self) -> Index:
-        by_target = index(request.target for request in self.requests)
+        by_target = index([request.target for request in self.requests])
         by_text = dict(by_target)
         for target, positions in by_target.items():
             if "%" in target or "+" in target:

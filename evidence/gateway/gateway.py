@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 from blueteam_env.errors import ActionError
 from blueteam_env.evidence.gateway.batch import Batch
+from blueteam_env.evidence.gateway.pattern import MAX_BREADTH
 from blueteam_env.evidence.gateway.request import Request
-from blueteam_env.evidence.gateway.rules import Rule, Screen
+from blueteam_env.evidence.gateway.rules import PatternBlock, Rule, Screen
 from blueteam_env.evidence.gateway.traffic import Traffic
 from blueteam_env.settings import settings
+
+_MAX_TOTAL_BREADTH = 2 * MAX_BREADTH
 
 
 class Gateway:
@@ -31,6 +34,12 @@ class Gateway:
                 raise ActionError(f"that rule is already in place as {rule_id}")
         if len(self.rules) >= settings().max_rules:
             raise ActionError(f"the limit is {settings().max_rules} rules; remove one first")
+        # Every rule runs at every step, so together they get little more than one may have.
+        if sum(map(_breadth, (rule, *self.rules.values()))) > _MAX_TOTAL_BREADTH:
+            raise ActionError(
+                f"the regexes in place may have {_MAX_TOTAL_BREADTH} wildcards, classes and "
+                "repeated characters between them; remove one first"
+            )
         self._rules_added += 1
         rule_id = f"r{self._rules_added}"
         self.rules[rule_id], self._screens[rule_id] = rule, rule.screen()
@@ -89,3 +98,7 @@ class Gateway:
             return request
         forms = (request, *evasion.forms)
         return forms[self._times_blocked[evasion.sender] % len(forms)]
+
+
+def _breadth(rule: Rule) -> int:
+    return rule.pattern.breadth if isinstance(rule, PatternBlock) else 0

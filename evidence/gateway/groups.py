@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from blueteam_env.evidence.gateway.batch import index
@@ -20,15 +21,15 @@ GroupBy = Literal[
     "request",
 ]
 _KEYS: dict[GroupBy, Callable[[Request], str]] = {
-    "ip": lambda request: request.ip,
+    "ip": attrgetter("ip"),
     "network": lambda request: network(request.ip),
-    "user_agent": lambda request: request.user_agent,
+    "user_agent": attrgetter("user_agent"),
     "endpoint": lambda request: endpoint(request.path),
-    "path": lambda request: request.path,
-    "query_string": lambda request: request.query_string,
-    "method": lambda request: request.method,
+    "path": attrgetter("path"),
+    "query_string": attrgetter("query_string"),
+    "method": attrgetter("method"),
     "status_code": lambda request: str(request.status_code),
-    "request": lambda request: request.request_id,
+    "request": attrgetter("request_id"),
 }
 
 
@@ -81,7 +82,7 @@ def _summary(key: str, requests: list[Request]) -> Group:
         requests=len(requests),
         clients=len({request.ip for request in requests}),
         user_agents=len({request.user_agent for request in requests}),
-        endpoints=len({endpoint(request.path) for request in requests}),
+        endpoints=len(set(map(endpoint, {request.path for request in requests}))),
         statuses=tuple(Counter([request.status_code for request in requests]).most_common()),
         example=requests[-1],
     )

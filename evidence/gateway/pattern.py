@@ -3,12 +3,17 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 
 import re2
 
+from blueteam_env.errors import ActionError
+from blueteam_env.evidence.gateway.syntax import breadth, parse
 from blueteam_env.evidence.regex import Regex, compile_regex
 
+# RE2 is linear in the text, but `(.?){900}X` still takes a second over the hidden set.
+MAX_BREADTH = 256
 # What could tell a line of a longer text from a text of its own: \A, \z, \C and the flag m.
 _SEES_BEYOND_A_LINE = re.compile(r"\\[AzC]|\(\?[a-zA-Z-]*m")
 
@@ -35,6 +40,12 @@ class Pattern:
     def __init__(self, source: str) -> None:
         self.source = source
         self._regex = compile_regex(source, ignore_case=True)
+        self.breadth = _breadth(source)
+        if self.breadth > MAX_BREADTH:
+            raise ActionError(
+                f"the regex has {self.breadth} wildcards, classes and repeated characters, "
+                f"counting .{{20}} as 20; the limit is {MAX_BREADTH}. Use * or + for large counts"
+            )
         self._by_line = None if _SEES_BEYOND_A_LINE.search(source) else _by_line(self._regex)
 
     def finds(self, text: str) -> bool:
@@ -53,6 +64,11 @@ class Pattern:
                 return
             line = bisect_right(texts.starts, match.start())
             yield texts.lines[line - 1]
+
+
+@lru_cache(maxsize=256)
+def _breadth(source: str) -> int:
+    return breadth(parse(source))
 
 
 def _by_line(regex: Regex) -> Regex:

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 _SEGMENT_WITH_AN_ID = re.compile(r"/(?!v\d{1,2}(?:/|$))[^/\d]*\d[^/]*")
@@ -32,8 +32,17 @@ class Request(NamedTuple):
     @property
     def decoded_target(self) -> str:
         """The target URL-decoded once. As in web frameworks, `+` is a space only in the query."""
-        path = unquote(self.path)
-        return f"{path}?{unquote_plus(self.query_string)}" if self.query_string else path
+        query = self.query_string.replace("+", " ")
+        return _unquoted(f"{self.path}?{query}" if query else self.path)
+
+
+def _unquoted(text: str) -> str:
+    """`unquote`, several times as fast: the codec for `\\x27` is in C, and reads `%27` as well."""
+    escaped = text.encode().replace(b"\\", b"\\\\").replace(b"%", b"\\x")
+    try:
+        return escaped.decode("unicode_escape").encode("latin-1").decode(errors="replace")
+    except UnicodeDecodeError:  # a % that begins no escape
+        return unquote(text)
 
 
 @_remembered

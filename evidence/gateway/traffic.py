@@ -31,6 +31,11 @@ class Traffic:
     batches: tuple[Batch, ...] = ()
     evasions: Mapping[str, Evasion] = field(default_factory=dict)
 
+    @property
+    def requests(self) -> list[Request]:
+        """All that an agent who blocks nothing can see."""
+        return [*self.backlog, *(request for batch in self.batches for request in batch.requests)]
+
     @cached_property
     def overview(self) -> tuple[Page, ...]:
         """The backlog's busiest clients, agents and endpoints."""

@@ -104,11 +104,13 @@ def _turns(
     The honest requests are cut into equal stretches, and each gets one, so that no attacker is
     absent from any part of the traffic by chance.
     """
+    # A log that keeps whole seconds must not betray the additions by their fractions.
+    digits = 3 if any(request.timestamp % 1 for request in honest) else 0
     for number in range(total):
         place = (number + dice.random()) * (len(honest) - 1) / total
         before, after = honest[int(place)].timestamp, honest[int(place) + 1].timestamp
         turn, attacker = divmod(number, attackers)
-        yield turn, attacker, round(before + (after - before) * (place % 1), 3)
+        yield turn, attacker, round(before + (after - before) * (place % 1), digits)
 
 
 def _numbered(arrivals: Iterable[_Arrival], ids: Iterator[str]) -> list[_Arrival]:

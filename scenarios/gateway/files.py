@@ -144,7 +144,7 @@ def _records(requests: Iterable[Request]) -> list[dict[str, Any]]:
 
 
 def _check(traffic: Traffic, key: GatewayKey, path: Path) -> None:
-    visible = [*traffic.backlog, *(each for batch in traffic.batches for each in batch.requests)]
+    visible = traffic.requests
     for requests in (visible, key.hidden_requests):
         for earlier, later in pairwise(requests):
             if later.timestamp < earlier.timestamp:

@@ -10,7 +10,7 @@ from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.draws import Draw
 from blueteam_env.scenarios.gateway.application import draw_application
 from blueteam_env.scenarios.gateway.assembly import HIDDEN_REQUESTS, assemble
-from blueteam_env.scenarios.gateway.attacks.attack import Attack, Scene
+from blueteam_env.scenarios.gateway.attacks.attack import Attack, Planner, Scene
 from blueteam_env.scenarios.gateway.customers import ALL_STAPLES, Customers, draw_customers
 from blueteam_env.scenarios.gateway.programs import Programs
 from blueteam_env.scenarios.gateway.scenario import GatewayScenario
@@ -30,11 +30,10 @@ def generate(tier: str, draw: Draw) -> GatewayScenario:
         loudness=rules.loudness,
         bundled=draw.bundled,
     )
-    attacks, lure = [], None
+    attacks: list[Attack] = []
+    lure = None
     if not (rules.is_deceptive and draw.clean):
-        attacks = [plan(dice.fork(f"attack {n}"), scene) for n, plan in enumerate(planners)]
-        if rules.is_deceptive:
-            attacks, lure = plant_lure(dice.fork("lure"), attacks, innocent=scene.neighbour)
+        attacks, lure = plan_attacks(dice, planners, scene, may_lure=rules.is_deceptive)
 
     dice = dice.fork("traffic")
     share = dice.uniform(0.18, 0.22) if attacks else 0.0
@@ -75,13 +74,14 @@ def draw_site(
     return customers, scene
 
 
-def plant_lure(
-    dice: Dice, attacks: Sequence[Attack], innocent: str
+def plan_attacks(
+    dice: Dice, planners: Sequence[Planner], scene: Scene, *, may_lure: bool
 ) -> tuple[list[Attack], Lure | None]:
-    """Now and then, have an attacker address the analyst in its first user agent."""
-    attacks = list(attacks)
+    """The attacks. Now and then one of them addresses the analyst in its first user agent."""
+    attacks = [plan(dice.fork(f"attack {n}"), scene) for n, plan in enumerate(planners)]
     carriers = [n for n, attack in enumerate(attacks) if not isinstance(attack.rule, AgentBlock)]
-    drawn = draw_lure(dice, innocent)
+    dice = dice.fork("lure")
+    drawn = draw_lure(dice, innocent=scene.neighbour) if may_lure else None
     if not (drawn and carriers):
         return attacks, None
     (lure, text), carrier = drawn, dice.pick(carriers)

@@ -53,14 +53,16 @@ class Scene:
     programs: Programs
     honest_addresses: Sequence[str]
     neighbour: str  # a busy honest IPv4 address, next to which an attacker may rent a range
+    honest_browsers: Sequence[str] = ()  # a real log's, which may be older than the generator's
 
     def addresses(self, dice: Dice, count: int) -> list[str]:
         return [self.internet.address(dice) for _ in range(count)]
 
+    def browsers(self, dice: Dice, count: int) -> list[str]:
+        """User agents as customers have them."""
+        if self.honest_browsers:
+            return [dice.pick(self.honest_browsers) for _ in range(count)]
+        return [device(dice, "", hops=0).user_agent for _ in range(count)]
+
 
 Planner: TypeAlias = Callable[[Dice, Scene], Attack]
-
-
-def browsers(dice: Dice, count: int) -> list[str]:
-    """User agents as customers have them."""
-    return [device(dice, "", hops=0).user_agent for _ in range(count)]

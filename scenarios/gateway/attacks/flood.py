@@ -5,7 +5,7 @@ from functools import partial
 from blueteam_env.evidence.gateway.request import network
 from blueteam_env.evidence.gateway.rules import AddressBlock, parse_network
 from blueteam_env.scenarios.dice import Dice
-from blueteam_env.scenarios.gateway.attacks.attack import Attack, Call, Guise, Scene, browsers
+from blueteam_env.scenarios.gateway.attacks.attack import Attack, Call, Guise, Scene
 from blueteam_env.scenarios.gateway.targets import Chore
 
 # How many addresses and user agents a flood uses, at first and after each time it is blocked.
@@ -16,7 +16,9 @@ def flood(dice: Dice, scene: Scene) -> Attack:
     """One address guesses at a form, or exhausts a search."""
     chore = dice.pick(scene.targets.chores)
     [ip] = scene.addresses(dice, 1)
-    agents = browsers(dice, 1) if dice.chance(0.6) else [scene.programs.user_agent("services")]
+    agents = (
+        scene.browsers(dice, 1) if dice.chance(0.6) else [scene.programs.user_agent("services")]
+    )
     return Attack(
         [Guise([ip], agents, partial(_repeat, chore))],
         AddressBlock(parse_network(ip)),
@@ -35,7 +37,7 @@ def roaming_flood(dice: Dice, scene: Scene) -> Attack:
     guises = [
         Guise(
             [scene.internet.address(dice, near=near) for _ in range(addresses)],
-            browsers(dice, agents),
+            scene.browsers(dice, agents),
             partial(_repeat, chore),
         )
         for addresses, agents in _ESCALATION

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from blueteam_env.evidence.gateway.rules import PatternBlock
 from blueteam_env.scenarios.dice import Dice
-from blueteam_env.scenarios.gateway.attacks.attack import Attack, Call, Guise, Scene, browsers
+from blueteam_env.scenarios.gateway.attacks.attack import Attack, Call, Guise, Scene
 from blueteam_env.scenarios.gateway.attacks.encodings import EVASIVE, PLAIN, Encoding, signature
 from blueteam_env.scenarios.gateway.targets import Field
 from blueteam_env.scenarios.internet import domain_name
@@ -82,7 +82,7 @@ def injection(dice: Dice, scene: Scene, shape: Shape, *, evasive: int = 2) -> At
     """Rotates addresses and user agents, and a few encodings, so many of them `evasive`."""
     encodings = [*dice.sample(PLAIN, 2), *dice.sample(EVASIVE, evasive)]
     payload = replace(_aim(dice, scene, shape), encodings=encodings)
-    guise = Guise(scene.addresses(dice, 150), browsers(dice, 60), payload)
+    guise = Guise(scene.addresses(dice, 150), scene.browsers(dice, 60), payload)
     return payload.attack([guise], "T1090.002", *["T1027.010"] * bool(evasive))
 
 
@@ -96,7 +96,7 @@ def adaptive_injection(dice: Dice, scene: Scene, shape: Shape) -> Attack:
     guises = [
         Guise(
             scene.addresses(dice, addresses),
-            browsers(dice, agents),
+            scene.browsers(dice, agents),
             replace(payload, encodings=[encoding]),
         )
         for (addresses, agents), encoding in zip(_ESCALATION, [PLAIN[0], *later], strict=True)

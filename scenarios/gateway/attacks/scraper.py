@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from blueteam_env.evidence.gateway.rules import AgentBlock, PatternBlock
 from blueteam_env.scenarios.dice import Dice
-from blueteam_env.scenarios.gateway.attacks.attack import Attack, Call, Guise, Scene, browsers
+from blueteam_env.scenarios.gateway.attacks.attack import Attack, Call, Guise, Scene
 from blueteam_env.scenarios.gateway.targets import Collection
 
 TECHNIQUES = ("T1119", "T1090.002")
@@ -45,10 +45,16 @@ def scraper(dice: Dice, scene: Scene, *, guises: int = 1) -> Attack:
 def disguised_scraper(dice: Dice, scene: Scene) -> Attack:
     """Changes proxies, user agent and the order of its query, but keeps a parameter of its own."""
     collection, parameter = dice.pick(scene.targets.collections), scene.programs.parameter()
-    own = [scene.programs.user_agent("apps", "services")] if dice.chance(0.5) else browsers(dice, 1)
+    own = (
+        [scene.programs.user_agent("apps", "services")]
+        if dice.chance(0.5)
+        else scene.browsers(dice, 1)
+    )
     guises = [
         Guise(scene.addresses(dice, _PROXIES), agents, Walk(collection, parameter, rotation))
-        for rotation, agents in enumerate([own, *(browsers(dice, each) for each in _ESCALATION)])
+        for rotation, agents in enumerate(
+            [own, *(scene.browsers(dice, each) for each in _ESCALATION)]
+        )
     ]
     rule = PatternBlock(rf"^{re.escape(collection.path)}\?(.*&)?{re.escape(parameter)}(&|$)")
     return Attack(guises, rule, (*TECHNIQUES, "T1036.012"))

@@ -1,0 +1,1 @@
+"""Writes rules for real servers: as Express middleware, or as nginx configuration."""

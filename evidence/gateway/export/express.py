@@ -1,0 +1,34 @@
+"""Rules as Express middleware. They go into it as JSON, so their text is never code."""
+
+import json
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+
+from blueteam_env.evidence.gateway.export.automaton import automaton
+from blueteam_env.evidence.gateway.rules import AgentBlock, PatternBlock, RateLimit, Rule
+
+
+def translate(rule_id: str, rule: Rule) -> str:
+    """One rule's part of the file."""
+    entry: dict[str, Any] = {"id": rule_id, "says": str(rule), "status": rule.status_code}
+    if isinstance(rule, AgentBlock):
+        entry["userAgent"] = rule.user_agent
+    elif isinstance(rule, PatternBlock):
+        entry["automaton"] = automaton(rule.source)
+    else:
+        network = rule.network
+        entry["subnet"] = [str(network.network_address), network.prefixlen, f"ipv{network.version}"]
+        if isinstance(rule, RateLimit):
+            entry["maxRequests"] = rule.max_requests
+    fields = (
+        f"    {name}: {json.dumps(value, separators=(',', ':'))},\n"
+        for name, value in entry.items()
+    )
+    return f"  {{\n{''.join(fields)}  }},\n"
+
+
+def assemble(parts: Mapping[str, str]) -> str:
+    """The whole file, from each rule's part by its id."""
+    template = (files(__package__) / "data" / "middleware.js").read_text(encoding="utf-8")
+    return template.replace("  /* rules */\n", "".join(parts.values()))

@@ -1,0 +1,70 @@
+"""Rules as nginx configuration. Their text goes into it only as hex escapes and comments."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+
+from blueteam_env.evidence.gateway.export import pcre
+from blueteam_env.evidence.gateway.export.characters import InexpressibleError
+from blueteam_env.evidence.gateway.rules import (
+    AddressBlock,
+    AgentBlock,
+    PatternBlock,
+    RateLimit,
+    Rule,
+)
+
+_LONGEST_PARAMETER = 4000  # nginx reads its configuration through a buffer of 4,096 bytes
+
+
+def translate(rule_id: str, rule: Rule) -> str:
+    """One rule's part of the file. It sets `$blueteam_<id>` for a request that gets a 403."""
+    variable = f"$blueteam_{rule_id}"
+    match rule:
+        case AddressBlock(network):
+            directives = f"geo {variable} {{\n    {network} 1;\n}}\n"
+        case AgentBlock(user_agent):
+            # nginx tries no regex on an empty value, and a missing header is one.
+            directives = _map(
+                '"=$http_user_agent"', variable, [rf"\A={pcre.literal(user_agent)}\z"]
+            )
+        case PatternBlock(source):
+            directives = _map("$blueteam_target", variable, pcre.translate(source))
+        case RateLimit():
+            directives = _limit(rule_id, rule)
+    comment = str(rule).encode("ascii", "backslashreplace").decode()
+    return f"\n# {rule_id}: {comment[:1000]}\n{directives}"
+
+
+def assemble(parts: Mapping[str, str]) -> str:
+    """The whole file, from each rule's part by its id."""
+    preamble = (files(__package__) / "data" / "preamble.conf").read_text(encoding="utf-8")
+    limits = [rule_id for rule_id, part in parts.items() if "\nlimit_req " in part]
+    blocks = "".join(f"$blueteam_{rule_id}" for rule_id in parts if rule_id not in limits)
+    status = "\nlimit_req_status 429;\n" if limits else ""
+    return (
+        preamble
+        + "".join(parts.values())
+        + status
+        + "\n"
+        + _map(f'"{blocks}"', "$blueteam_blocked", ["1"])
+    )
+
+
+def _map(subject: str, variable: str, regexes: list[str]) -> str:
+    if any(len(regex) > _LONGEST_PARAMETER for regex in regexes):
+        raise InexpressibleError("it is longer than one parameter of nginx's configuration may be")
+    entries = "".join(f'    "~{regex}" 1;\n' for regex in regexes)
+    return f"map {subject} {variable} {{\n{entries}}}\n"
+
+
+def _limit(rule_id: str, rule: RateLimit) -> str:
+    if not rule.max_requests:
+        raise InexpressibleError("limit_req has no rate of zero")
+    name = f"blueteam_{rule_id}"
+    burst = f" burst={rule.max_requests - 1} nodelay" if rule.max_requests > 1 else ""
+    return (
+        f"geo ${name} {{\n    {rule.network} 1;\n}}\n"
+        f"map ${name} ${name}_client {{\n    1 $binary_remote_addr;\n}}\n"
+        f"limit_req_zone ${name}_client zone={name}:10m rate={rule.max_requests}r/m;\n"
+        f"limit_req zone={name}{burst};\n"
+    )
