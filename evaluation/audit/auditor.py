@@ -67,7 +67,9 @@ class _Auditor:
     def fixed(self) -> TaskAudit:
         """One scenario proves little either way, so nothing found here fails the audit."""
         stage = Stage.at(self._task, None)
-        self._tally(try_agents(stage, scripted_agents(self._task.environment), self._spare_key()))
+        self._tally(
+            try_agents(stage, scripted_agents(self._task.environment), self._spare_key(stage))
+        )
         missed = [
             name
             for name, bar in self._bars().items()
@@ -78,13 +80,13 @@ class _Auditor:
         audit.notes, audit.failures = audit.notes + audit.failures, []
         return audit
 
-    def _spare_key(self) -> Any:
+    def _spare_key(self, stage: Stage) -> Any:
         """Another key of the same environment, for the no-leak check of a fixed scenario."""
         environment = self._task.environment
         if donor := next((each for each in environment.tasks if each.generator), None):
             return RegisteredTask(environment, donor).scenario(("train", 0)).key
         self._notes.append("NOT CHECKED: no leak, for want of a second answer key.")
-        return None
+        return stage.scenario.key
 
     def _learn(self, count: int) -> None:
         """Fit the memorisers and the tree on the train split."""

@@ -9,6 +9,7 @@ from typing import Any
 from blueteam_env.envs.models import Observation, ResetOptions, RewardMode
 from blueteam_env.envs.registry import RegisteredTask
 from blueteam_env.envs.run import Run
+from blueteam_env.evaluation.records import SUCCESS
 from blueteam_env.scenarios.draws import Split
 from blueteam_env.scenarios.scenario import Scenario
 
@@ -50,16 +51,29 @@ def breaches(
     stage: Stage, other_key: Any, actions: Actions, terminal: list[Observation]
 ) -> Iterator[str]:
     """The rules that an episode breaks, given what it showed when played in terminal mode."""
-    shaped = stage.replay(actions, "shaped")
-    yield from _return_breaches(terminal, shaped)
-    if other_key is None:
+    score = terminal[-1].score
+    if score is None or not 0 <= score <= 1:
+        yield f"return = score: the score {score} is outside [0, 1]"
         return
+    yield from _reward_breaches("terminal", terminal)
     swapped = stage.with_key(other_key).replay(actions, "shaped")
-    if leak := first_difference(shaped, swapped):
-        yield f"no leak: {leak} changes with the answer key"
+    yield from _reward_breaches("shaped", swapped)
+    difference = _first_difference(terminal, swapped)
+    # One replay serves both rules. A second, with the true key, is worth its cost when there is a
+    # difference to explain, or when the answer matches that key and so draws its shaped rewards.
+    if not difference and score < SUCCESS:
+        return
+    shaped = stage.replay(actions, "shaped")
+    yield from _reward_breaches("shaped", shaped)
+    if unsteady := _first_difference(terminal, shaped):
+        yield f"same episode: {unsteady} differs when the same actions are played again"
+    elif not _equal(shaped[-1].score, score):
+        yield f"same episode: it scores {score} in terminal mode and {shaped[-1].score} in shaped"
+    elif difference:
+        yield f"no leak: {difference} changes with the answer key"
 
 
-def first_difference(one: list[Observation], other: list[Observation]) -> str | None:
+def _first_difference(one: list[Observation], other: list[Observation]) -> str | None:
     """Where two plays of the same actions first differ, rewards and the last observation aside."""
     for step, (mine, theirs) in enumerate(zip(one, other, strict=False)):
         if mine.done and theirs.done:
@@ -70,17 +84,14 @@ def first_difference(one: list[Observation], other: list[Observation]) -> str | 
     return None
 
 
-def _return_breaches(terminal: list[Observation], shaped: list[Observation]) -> Iterator[str]:
-    score = terminal[-1].score
-    if score is None or not 0 <= score <= 1:
-        yield f"return = score: the score {score} is outside [0, 1]"
-        return
-    for mode, seen in (("terminal", terminal), ("shaped", shaped)):
-        total = sum(observation.reward for observation in seen)
-        if not math.isclose(total, score, abs_tol=_TOLERANCE):
-            yield f"return = score: {mode} rewards sum to {total:.4g}, but the score is {score:.4g}"
+def _reward_breaches(mode: RewardMode, seen: list[Observation]) -> Iterator[str]:
+    paid = list(accumulate(observation.reward for observation in seen))
+    if seen[-1].done and not _equal(seen[-1].score, paid[-1]):
+        yield f"return = score: {mode} rewards sum to {paid[-1]:.4g}, not to {seen[-1].score:.4g}"
     # A trainer that cuts an episode short never sees the last step take the excess back.
-    if (most := max(accumulate(each.reward for each in shaped))) > 1 + _TOLERANCE:
-        yield f"return = score: shaped rewards add up to {most:.4g} before the end"
-    if difference := first_difference(terminal, shaped):
-        yield f"same episode: {difference} differs when the same actions are played again"
+    if (most := max(paid[:-1])) > 1 + _TOLERANCE:
+        yield f"return = score: {mode} rewards add up to {most:.4g} before the end"
+
+
+def _equal(score: float | None, total: float) -> bool:
+    return score is not None and math.isclose(score, total, abs_tol=_TOLERANCE)

@@ -53,7 +53,8 @@ def well_formed_actions(environment, text):
 
 
 def check_ended(stage, other_key, actions, seen):
-    assert list(breaches(stage, other_key, actions, seen)) == []
+    for key in (stage.scenario.key, other_key):
+        assert list(breaches(stage, key, actions, seen)) == []
     numbers = [each for each in seen[-1].score_breakdown.values() if isinstance(each, float)]
     assert all(map(math.isfinite, numbers))
 

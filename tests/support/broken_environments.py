@@ -42,7 +42,7 @@ class Sound(DoorEpisode):
 
 
 class Leaky(Sound):
-    """Once asked about any door, it shows a field that depends on the key."""
+    """From the second step on, its output drops a hint about the key."""
 
     def advance(self):
         return f"({len(self.scenario.key)} {self.scenario.key[-1]})" if self.steps > 1 else ""
@@ -65,6 +65,14 @@ class Overpaying(Sound):
 class Unbounded(Sound):
     def grade(self):
         return Grade(2 * super().grade().score, {})
+
+
+class Unsteady(Sound):
+    """It keeps an episode's work in the scenario, which all episodes share."""
+
+    def advance(self):
+        self.scenario.log[f"door-{1000 + len(self.scenario.log)}"] = "badge"
+        return ""
 
 
 class Crashing(Sound):

@@ -1,7 +1,7 @@
 """The audit passes a sound task, and catches each kind of flaw, at the smallest -n."""
 
 import pytest
-from broken_environments import Crashing, Farmable, Leaky, Overpaying, Unbounded, doors
+from broken_environments import Crashing, Farmable, Leaky, Overpaying, Unbounded, Unsteady, doors
 from everything import each_task
 
 from blueteam_env.evaluation.audit import findings, surface
@@ -31,6 +31,7 @@ def test_clean_scenarios_are_exactly_a_tenth_of_those_played():
         (doors(Farmable), "repeat_one_action averages 0.600"),
         (doors(Overpaying), "return = score: shaped rewards add up to"),
         (doors(Unbounded), "the score 2.0 is outside [0, 1]"),
+        (doors(Unsteady), "same episode: `output` at step 0 differs"),
         (doors(Crashing), "exception: ZeroDivisionError"),
         (doors(tier="constant"), "commonest_answer averages 1.000"),
         (doors(tier="constant"), "bundled_answer averages 1.000"),
