@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 # Shell histories write "#1741000272", and auditd "1741000272.350:487".
 _EPOCH = re.compile(r"#?(\d{9,10})(?:\.\d+)?(?::\d+)?", re.ASCII)
-_SYSLOG = re.compile(r"[A-Z]{3} \d\d? \d\d:\d\d:\d\d", re.ASCII)
+_SYSLOG = re.compile(r"[A-Z]{3} \d\d? \d\d:\d\d:\d\d([+-][\d:]+)?", re.ASCII)
 _LINE_START = re.compile(
     r"\w{3} [ \d]?\d \d\d:\d\d:\d\d"
     r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
@@ -66,22 +66,23 @@ class Clock:
         return None
 
     def _parse(self, text: str) -> datetime | None:
-        if _SYSLOG.fullmatch(text):
-            return self._latest_past(text)
+        text = re.sub(r" (UTC)?(?=[+-]\d\d:?\d\d$)", "", text)
+        if syslog := _SYSLOG.fullmatch(text):
+            return self._latest_past(text, "%z" if syslog[1] else "")
         with suppress(ValueError):
-            return datetime.fromisoformat(re.sub(r" (UTC)?(?=[+-]\d\d:?\d\d$)", "", text))
+            return datetime.fromisoformat(text)
         for layout in _FORMATS:
-            for zone in ("", " %z"):
+            for zone in ("", "%z"):
                 with suppress(ValueError):
                     return datetime.strptime(text, layout + zone)
         return None
 
-    def _latest_past(self, text: str) -> datetime | None:
+    def _latest_past(self, text: str, zone: str) -> datetime | None:
         """Syslog gives no year: a December line collected in January is last year's."""
         horizon = self.now.replace(tzinfo=None) + timedelta(days=31)
         for year in (self.now.year, self.now.year - 1):
             with suppress(ValueError):
-                moment = datetime.strptime(f"{year} {text}", "%Y %b %d %H:%M:%S")
-                if moment <= horizon:
+                moment = datetime.strptime(f"{year} {text}", f"%Y %b %d %H:%M:%S{zone}")
+                if moment.replace(tzinfo=None) <= horizon:
                     return moment
         return None

@@ -5,7 +5,7 @@ import io
 import re
 import zlib
 
-MAX_UNPACKED_BYTES = 64 << 20
+MAX_UNPACKED_BYTES = 256 << 20
 GZIP_MAGIC = b"\x1f\x8b"
 _STRINGS = re.compile(rb"[\t -~]{4,}")
 # Whatever a terminal or `str.splitlines` would act on, apart from tab and newline.

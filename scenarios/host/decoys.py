@@ -52,6 +52,7 @@ def _maintenance(staff: Staff, busiest: float) -> None:
         (dice.pick(admins), busiest + dice.uniform(-1200, 600), [staff.chore, staff.install_tool]),
         (dice.pick(admins), None, [staff.troubleshoot, staff.grant_access]),
         (dice.pick(machine.accounts), None, [staff.install_tool]),
+        (dice.pick(machine.accounts), None, [staff.chore, staff.install_tool]),
         (dice.pick(machine.accounts), None, [staff.back_up]),
     ]
     for account, time, jobs in plans:

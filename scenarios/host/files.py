@@ -1,6 +1,8 @@
 """A host scenario as one JSON file, in which text files stay readable."""
 
 import base64
+import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -96,6 +98,11 @@ def load(document: dict[str, Any], path: Path) -> HostScenario:
 
 def export(scenario: HostScenario) -> dict[str, bytes]:
     """The file that `load` reads."""
+    return {".json": b"".join(export_in_pieces(scenario, scenario.tree.files.items()))}
+
+
+def export_in_pieces(scenario: HostScenario, files: Iterable[tuple[str, File]]) -> Iterator[bytes]:
+    """The same with these files as its tree, of which only one at a time need be in memory."""
     key, clock = scenario.key, scenario.clock
     answer_key = {
         "report": key.report.model_dump(),
@@ -112,9 +119,13 @@ def export(scenario: HostScenario) -> dict[str, bytes]:
         "collected_at": clock.now.isoformat(),
         "asks_for_times": scenario.asks_for_times,
         "answer_key": answer_key,
-        "files": {path: _entry(file, clock) for path, file in scenario.tree.files.items()},
+        "files": {},
     }
-    return {".json": dump_document("host", body)}
+    yield dump_document("host", body).removesuffix(b"}\n}\n")
+    for number, (path, file) in enumerate(files):
+        member = json.dumps({path: _entry(file, clock)}, indent=1)[1:-2].replace("\n", "\n ")
+        yield b"," * bool(number) + member.encode()
+    yield b"\n }\n}\n"
 
 
 def _scenario(document: _Document) -> HostScenario:

@@ -6,7 +6,7 @@ import re
 from blueteam_env.scenarios.host.scenario import HostScenario
 
 _ATTEMPT = re.compile(
-    r"^(.{40}).*(?:Accepted \w+|Failed password) for (?:invalid user )?(\S+) "
+    r"^(.*) (?:Accepted \w+|Failed password) for (?:invalid user )?(\S+) "
     r"from (\d+\.\d+\.\d+\.\d+) port (\d+)",
     re.MULTILINE,
 )
