@@ -10,6 +10,7 @@ from typing import Any
 from blueteam_env.evidence.host.clock import Clock
 from blueteam_env.evidence.host.tree import File, Tree
 from blueteam_env.scenarios.host.logs import Logbook, SyslogStyle
+from blueteam_env.scenarios.internet import Device
 
 Files = Mapping[str, File]
 # Given all the files at its moment, an edit returns what one path holds next, or None for nothing.
@@ -46,6 +47,18 @@ class Visit:
         return self.start - 60 < end and start < self.end + 60
 
 
+@dataclass
+class Caller:
+    """One connection to sshd, for whoever puts this host's story on the wire."""
+
+    client: Device
+    port: int
+    start: float
+    refused_at: list[float] = field(default_factory=list)
+    visit: Visit | None = None  # if they got in
+    commands: list[tuple[float, str]] = field(default_factory=list)
+
+
 @dataclass(kw_only=True)
 class Machine:
     """All times are Unix times, by the host's own clock."""
@@ -64,6 +77,7 @@ class Machine:
     audited: bool = False  # auditd records logins, and Snoopy every program that is run
     web: dict[str, bytes] = field(default_factory=dict)  # what a download of each URL gets
     visits: list[Visit] = field(default_factory=list)
+    callers: list[Caller] = field(default_factory=list)
     tampered: set[str] = field(default_factory=set)  # the paths that the intruder edited
     _edits: list[tuple[float, str, Edit]] = field(default_factory=list)
 
@@ -127,10 +141,17 @@ class Machine:
 
     def snapshot(self) -> Tree:
         """The files as they are collected."""
+        files = self.files_at(self.now)
+        return Tree(files | dict(self.logs.files(files)))
+
+    def files_at(self, moment: float) -> dict[str, File]:
+        """The files as they were then, without the logs' new lines."""
         files = dict(self.files)
         for time, path, edit in sorted(self._edits, key=lambda event: event[0]):
+            if time > moment:
+                break
             if file := edit(files):
                 files[path] = replace(file, ctime=max(file.ctime, int(time)))
             else:
                 files.pop(path, None)
-        return Tree(files | dict(self.logs.files(files)))
+        return files

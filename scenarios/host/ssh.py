@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from blueteam_env.scenarios.dice import Dice
-from blueteam_env.scenarios.host.machine import Account, Machine, Visit
+from blueteam_env.scenarios.host.machine import Account, Caller, Machine, Visit
 from blueteam_env.scenarios.host.shell import Shell
 from blueteam_env.scenarios.internet import Device
 
@@ -40,7 +40,9 @@ def session(machine: Machine, dice: Dice, login: Login) -> Iterator[Shell]:
     shell.close()
 
     end, number = shell.time, int(start - machine.since) // 90 + machine.first_pid % 900
-    machine.visits.append(Visit(account, tty, start, end, login.hostile))
+    link.caller.visit = Visit(account, tty, start, end, login.hostile)
+    link.caller.commands = [(each.time, each.line) for each in shell.typed]
+    machine.visits.append(link.caller.visit)
     link.log(end, f"Received disconnect from {link.peer}:11: disconnected by user")
     link.log(end, f"Disconnected from user {account.name} {link.peer}")
     machine.pam_session(link.tag, "sshd", account, (start + 0.004, end + 0.002))
@@ -82,7 +84,9 @@ class _Connection:
         self.machine, self.dice, self.ip, self.time = machine, dice, client.ip, time
         self.pid = machine.pid(time)
         self.tag = f"{machine.style.sshd}[{self.pid}]"
-        self.peer = f"{client.ip} port {port or dice.integer(*client.ports)}"
+        self.caller = Caller(client, port or dice.integer(*client.ports), time)
+        self.peer = f"{client.ip} port {self.caller.port}"
+        machine.callers.append(self.caller)
 
     def log(self, time: float, message: str) -> None:
         self.machine.syslog("auth", time, self.tag, message)
@@ -102,6 +106,7 @@ class _Connection:
         who = name if exists else f"invalid user {name}"
         for _ in range(tries):
             self.time += self.dice.uniform(1.8, 3.6)
+            self.caller.refused_at.append(self.time)
             self.log(self.time, f"Failed password for {who} from {self.peer} ssh2")
 
 
