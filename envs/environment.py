@@ -10,7 +10,7 @@ from blueteam_env.envs.episode import Episode
 from blueteam_env.envs.models import Action, Observation
 from blueteam_env.envs.verbs import Verb
 from blueteam_env.errors import InputError
-from blueteam_env.scenarios.files import write_files
+from blueteam_env.scenarios.files import Contents, write_files
 from blueteam_env.scenarios.scenario import Scenario
 
 
@@ -90,8 +90,11 @@ class Environment:
         files: dict[str, bytes] = resolve(self.export)(scenario)
         return files
 
-    def save(self, scenario: Scenario[Any], folder: Path, name: str, *, force: bool) -> list[Path]:
-        """Write files that a registry will load as the task `name`, and return their paths."""
+    def save(
+        self, scenario: Scenario[Any] | Contents, folder: Path, name: str, *, force: bool
+    ) -> list[Path]:
+        """Write a scenario, or its ready-made files, as the task `name`. Returns the paths."""
         if any(task.name == name for task in self.tasks):
             raise InputError(f"{self.name}/{name} is a built-in task; choose another --name")
-        return write_files(folder, name, self.files_of(scenario), force=force)
+        contents = self.files_of(scenario) if isinstance(scenario, Scenario) else scenario
+        return write_files(folder, name, contents, force=force)

@@ -3,11 +3,14 @@
 import json
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from blueteam_env.errors import InputError
+
+# A scenario's files by suffix. A large one may come in pieces.
+Contents = Mapping[str, bytes | Iterable[bytes]]
 
 FORMAT_VERSION = 1
 _NAME = re.compile(r"\w[\w.-]{0,99}")
@@ -43,9 +46,7 @@ def dump_document(environment: str, body: Mapping[str, Any]) -> bytes:
     return json.dumps(document, indent=1).encode() + b"\n"
 
 
-def write_files(
-    folder: Path, name: str, contents: Mapping[str, bytes], *, force: bool = False
-) -> list[Path]:
+def write_files(folder: Path, name: str, contents: Contents, *, force: bool = False) -> list[Path]:
     """Write `folder/name + suffix` for each suffix in `contents`, and return the paths."""
     if not _NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a scenario: use letters, digits, '_', '.' and '-'")
@@ -59,7 +60,9 @@ def write_files(
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as staging:
             for suffix, path in zip(suffixes, paths, strict=True):
-                Path(staging, path.name).write_bytes(contents[suffix])
+                content = contents[suffix]
+                with Path(staging, path.name).open("wb") as file:
+                    file.writelines([content] if isinstance(content, bytes) else content)
             for path in paths:
                 Path(staging, path.name).replace(path)
     except OSError as error:

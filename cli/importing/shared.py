@@ -11,6 +11,7 @@ import typer
 
 from blueteam_env.cli.options import print_json
 from blueteam_env.envs.registry import Registry
+from blueteam_env.scenarios.files import Contents
 from blueteam_env.scenarios.importers.source import Progress
 from blueteam_env.scenarios.scenario import Scenario
 
@@ -44,7 +45,7 @@ def default_name(path: Path) -> str:
 
 
 def save(
-    environment: str, scenario: Scenario[Any], out: Path, name: str, *, force: bool
+    environment: str, scenario: Scenario[Any] | Contents, out: Path, name: str, *, force: bool
 ) -> dict[str, Any]:
     """Write the scenario, and return the summary's `task_id` and `written` entries."""
     paths = Registry().environment(environment).save(scenario, out, name, force=force)
