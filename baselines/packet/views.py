@@ -13,8 +13,9 @@ _GROUP = re.compile(
     re.MULTILINE,
 )
 _FLOW = re.compile(
-    r"^pkt_(?P<first>\d+) (?:tcp|udp):(?P<stream>\d+) (?P<start>-?[\d.]+)\+\S+ (?P<client>\S+) > "
-    r"\S+ \d+p \d+/\d+B \S+(?: \((?P<requests>\d+) requests\))? ?(?P<said>.*)$",
+    r"^pkt_(?P<first>\d+) (?:tcp|udp):(?P<stream>\d+) (?P<start>-?[\d.]+)\+(?P<duration>[\d.]+) "
+    r"(?P<client>\S+) > \S+ \d+p \d+/\d+B \S+"
+    r"(?: \((?P<requests>\d+) requests\))? ?(?P<said>.*)$",
     re.MULTILINE,
 )
 _TURN = re.compile(r"^([<>]) pkt_\d+ \+\S+ (\d+)B ?(.*)$", re.MULTILINE)
@@ -63,6 +64,7 @@ class Flow(NamedTuple):
     first: int
     stream: int
     start: float
+    duration: float
     client: str
     requests: int
     request: str
@@ -91,7 +93,7 @@ def flows(filter: str, **options: Any) -> Steps[list[Flow]]:
     rows = []
     for row in _FLOW.finditer(seen.output):
         request, _, reply = row["said"].partition(" => ")
-        place = int(row["first"]), int(row["stream"]), float(row["start"])
+        place = int(row["first"]), int(row["stream"]), float(row["start"]), float(row["duration"])
         rows.append(
             Flow(*place, _split(row["client"])[0], int(row["requests"] or 1), request, reply)
         )
