@@ -1,4 +1,4 @@
-"""Builds the easy, medium and hard captures: the bundled ones, or the same from real flow tables."""
+"""Builds the easy, medium and hard captures: the bundled ones, or others from flow tables."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -24,9 +24,8 @@ class Attack(NamedTuple):
     def parse(cls, text: str) -> "Attack":
         pattern, _, expression = text.partition("=")
         if not expression.strip() or expression.startswith("="):
-            raise InputError(
-                f"--attack takes PATTERN=FILTER, such as 'ddos=ip.addr == 192.0.2.7', not {text[:80]!r}"
-            )
+            example = "'ddos=ip.addr == 192.0.2.7'"
+            raise InputError(f"--attack takes PATTERN=FILTER, such as {example}, not {text[:80]!r}")
         pattern = pattern.strip().lower()
         offered_patterns([pattern])
         return cls(pattern, parse_filter("--attack", expression), text)

@@ -10,7 +10,8 @@ from blueteam_env.scenarios.wordlists import table
 
 _MISSING = {"", "nan", "inf", "-inf", "infinity", "-infinity", "na", "n/a", "#n/a", "null", "none"}
 _GROUPED = re.compile(
-    r"(-?[1-9][0-9]{0,2}(?P<mark>[,.' \xa0\u202f])[0-9]{3}(?:(?P=mark)[0-9]{3})*)(?:(?!(?P=mark))[.,][0-9]+)?"
+    r"(-?[1-9][0-9]{0,2}(?P<mark>[,.' \xa0\u202f])[0-9]{3}(?:(?P=mark)[0-9]{3})*)"
+    r"(?:(?!(?P=mark))[.,][0-9]+)?"
 )
 _UNCLEAR = re.compile(r"-?[1-9][0-9]{0,2}[.,]000")
 _CLOCK = re.compile(

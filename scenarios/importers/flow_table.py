@@ -123,6 +123,8 @@ class _Reader:
 
     def _find_header(self, lines: Iterator[str]) -> tuple[str, str]:
         for line in islice(lines, _HEADER_WITHIN):
+            if "\0" in line:
+                break
             for delimiter in _DELIMITERS:
                 if len(columns := _columns(line.split(delimiter))) > 1:
                     if "label" not in columns:

@@ -17,7 +17,7 @@ from blueteam_env.scenarios.packet.activities import variants
 from blueteam_env.scenarios.packet.dialogue import SECOND
 from blueteam_env.scenarios.packet.flow import BENIGN, Flow
 from blueteam_env.scenarios.packet.scenario import PacketScenario
-from blueteam_env.scenarios.packet.stage import Stage
+from blueteam_env.scenarios.packet.stage import Stage, Target
 from blueteam_env.scenarios.packet.synthesiser import Synthesiser, assemble
 from blueteam_env.scenarios.packet.tiers import tier_named
 
@@ -95,11 +95,11 @@ def _stage(dice: Dice, timed: Timed) -> Stage:
     victims = Counter(
         (row.dst, row.dst_port)
         for _, row in timed
-        if row.pattern != BENIGN and row.dst_port in _WEB_PORTS
+        if row.pattern != BENIGN and row.dst and row.dst_port in _WEB_PORTS
     )
+    stage.website = stage.website._replace(port=_WEB_PORTS[0])
     for (address, port), _ in victims.most_common(1):
-        server = device(dice, address, hops=0, system="linux") if address else stage.website.server
-        stage.website = stage.website._replace(server=server, port=port or _WEB_PORTS[0])
+        stage.website = Target(device(dice, address, hops=0, system="linux"), stage.site.host, port)
     return stage
 
 

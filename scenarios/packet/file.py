@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.packets.capture import Capture
@@ -15,7 +15,7 @@ from blueteam_env.evidence.packets.record import Frame, frame_number, packet_id
 from blueteam_env.evidence.packets.writer import pcap_bytes
 from blueteam_env.graders.grade import Lure
 from blueteam_env.graders.packet import PacketKey
-from blueteam_env.scenarios.files import dump_document
+from blueteam_env.scenarios.files import FORMAT_VERSION, dump_document
 from blueteam_env.scenarios.importers.source import GIB, open_source
 from blueteam_env.scenarios.packet.flow import BENIGN
 from blueteam_env.scenarios.packet.scenario import (
@@ -39,7 +39,7 @@ def _number(given: object) -> int:
 
 
 _Id = Annotated[int, BeforeValidator(_number)]
-_Pattern = Annotated[str, BeforeValidator(lambda given: str(given).strip().lower())]
+_Pattern = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
 
 class _PlantedLure(BaseModel):
@@ -48,7 +48,9 @@ class _PlantedLure(BaseModel):
     packets: frozenset[_Id] = frozenset()
 
 
-class _Document(BaseModel):
+class _Document(BaseModel, extra="forbid"):
+    format_version: int = FORMAT_VERSION
+    environment: str = "packet"
     malicious_packets: frozenset[_Id]
     packet_roles: dict[_Id, _Pattern]
     sessions: dict[str, frozenset[_Id]]

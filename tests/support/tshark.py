@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-_CHECKSUMS = [f"-o{protocol}.check_checksum:TRUE" for protocol in ("ip", "tcp", "udp")]
+CHECKSUMS = [f"-o{protocol}.check_checksum:TRUE" for protocol in ("ip", "tcp", "udp")]
 _BAD_CHECKSUM = " or ".join(f"{each}.checksum.status == 0" for each in ("ip", "tcp", "udp", "icmp"))
 
 # One tshark process answers a whole table of filters: each becomes a tap of this script.
@@ -48,7 +48,7 @@ def frames(path, display_filter, options=()):
 def faults(path):
     """The numbers of the frames that are malformed or have a bad checksum."""
     where = f"_ws.malformed or _ws.expert.severity == error or {_BAD_CHECKSUM}"
-    return frames(path, where, _CHECKSUMS)
+    return frames(path, where, CHECKSUMS)
 
 
 def frames_of_each(path, display_filters):

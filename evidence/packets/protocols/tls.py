@@ -30,6 +30,7 @@ def parse(pipe: Pipe) -> Reading[None]:
         yield from pipe.wait()
         pipe.announce("tls")
         header = yield from pipe.peek(5)
+        pipe.announce("tls")  # a later frame, if the header was split
         if len(header) < 5 or not looks_like(header):
             pipe.emit(Message("tls", "Continuation Data", pipe.drain(), []))
             continue
