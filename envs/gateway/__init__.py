@@ -30,6 +30,10 @@ ENVIRONMENT = Environment(
             generator=_GENERATOR,
             file=_BUNDLED / "medium.json",
             shortcut_bar=0.5,
+            fair_shortcuts=dict.fromkeys(
+                ("top_agent", "most_shared_agent"),
+                "the task is defined by one user agent that many addresses share",
+            ),
         ),
         Task(
             "hard",
@@ -38,6 +42,9 @@ ENVIRONMENT = Environment(
             generator=_GENERATOR,
             file=_BUNDLED / "hard.json",
             shortcut_bar=0.5,
+            fair_shortcuts={
+                "careful_injection_regex": "a regex for SQL syntax, not keywords, is a real defence"
+            },
         ),
         Task(
             "expert",

@@ -72,7 +72,8 @@ def _from_json(line: str) -> Request:
         if not found[role]:
             raise UnreadableError(f"JSON with no {' or '.join(_NAMES[role][:3])}")
     client = found["client"].partition(",")[0]
-    return _request(found["time"], client, method, target, found["agent"], found["status"])
+    status = found["status"].removesuffix(".0")  # as a data frame writes whole numbers
+    return _request(found["time"], client, method, target, found["agent"], status)
 
 
 def _flattened(document: Mapping[str, Any], depth: int = 0) -> dict[str, str]:
@@ -83,7 +84,7 @@ def _flattened(document: Mapping[str, Any], depth: int = 0) -> dict[str, str]:
         if isinstance(value, list) and value:
             value = value[0]
         if isinstance(value, str):
-            fields[name] = value if value.isascii() else value.encode(errors="replace").decode()
+            fields[name] = value.strip(" ").encode(errors="replace").decode()
         elif isinstance(value, dict) and name in ("request", "headers") and depth < 2:
             nested = _flattened(value, depth + 1)
             # Anyone can send a header called Status or Client_IP.

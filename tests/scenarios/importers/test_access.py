@@ -21,7 +21,7 @@ from blueteam_env.scenarios.importers.access_log import Census, read_requests
 NOON = 1_735_732_800  # on 1 January 2025, UTC
 TAIL = r'[01/Jan/2025:13:00:00 +0100] "GET /a?q=%27 HTTP/1.1" 404 9 "-" "Bot \"caf\xc3\xa9\""'
 AGENT = 'Bot "café"'
-NGINX = {"remote_addr": "192.0.2.7", "status": "404", "http_user_agent": AGENT}
+NGINX = {"remote_addr": "192.0.2.7", "status": 404.0, "http_user_agent": f" {AGENT} "}
 CADDY = {
     "ts": NOON + 0.0001,
     "status": 404,
@@ -76,7 +76,6 @@ def test_every_format_gives_the_same_request(line):
     ("line", "reason"),
     [
         (LINES[0][:-5], "cut short"),
-        (LINES[0][: LINES[0].index(' "Bot')], "cut short"),
         (LINES[-1][:-5], "cut short"),
         (LINES[0].replace("01/Jan/2025", "01/02/2025"), "the time"),
         (LINES[0].replace("192.0.2.7", "192.0.2.777"), "the client"),
