@@ -29,19 +29,29 @@ def slope(task: RegisteredTask, count: int, spread: Map = map) -> list[float]:
 
 def _pair_of_curves(task: RegisteredTask, index: int) -> list[list[float]]:
     """Two scenarios, each of which supplies the other with findings that look right and are not."""
-    assert task.environment.analyst
-    analyst = resolve(task.environment.analyst)
     stages = [Stage.at(task, ("test", each)) for each in (index, index + 1)]
-    scripts = [[action for action in episode(each, analyst)[0] if action] for each in stages]
+    scripts = [_answer(stage) for stage in stages]
     return [
         [
             fmean(
-                _score(stage, Damage(task, share, draw, index).apply(script, other))
+                _score(stage, Damage(share, draw, index).apply(script, other))
                 for draw in range(_DRAWS)
             )
             for share in SHARES
         ]
         for stage, script, other in zip(stages, scripts, reversed(scripts), strict=True)
+    ]
+
+
+def _answer(stage: Stage) -> Script:
+    """The analyst's actions, less its looks at the evidence, which earn nothing."""
+    environment = stage.task.environment
+    assert environment.analyst
+    actions, _ = episode(stage, resolve(environment.analyst))
+    return [
+        action
+        for action in filter(None, actions)
+        if (verb := find_verb(environment.verbs, action["action_type"])) and not verb.read_only
     ]
 
 
@@ -56,8 +66,7 @@ class Damage:
     that a smaller share damages, a larger one damages too, and in the same way.
     """
 
-    def __init__(self, task: RegisteredTask, share: float, draw: int, seed: int) -> None:
-        self._verbs = task.environment.verbs
+    def __init__(self, share: float, draw: int, seed: int) -> None:
         self._share, self._draw = share, draw
         self._order = random.Random(seed)
         self._manner = random.Random(f"{seed} {draw}")
@@ -69,13 +78,10 @@ class Damage:
     def _actions(self, script: Script, wrong: Script) -> Iterator[dict[str, Any]]:
         for action in script:
             name = action["action_type"]
-            verb = find_verb(self._verbs, name)
             others = [each for each in wrong if each["action_type"] == name]
             if name == SUBMIT:
                 report = {k: v for k, v in action.items() if k != "action_type"}
                 yield {"action_type": name} | self._report(report, others[-1] if others else {})
-            elif verb is None or verb.read_only:
-                yield action
             elif (finding := self._finding(action, others, script)) is not _DROPPED:
                 yield finding
 

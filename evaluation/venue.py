@@ -1,14 +1,17 @@
 """Where episodes are played: in this process, or on a server."""
 
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from json import JSONDecodeError
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
 
 from blueteam_env.envs.env import Env, Playable
 from blueteam_env.envs.environment import Environment
+from blueteam_env.envs.models import Observation
 from blueteam_env.envs.registry import Registry
 from blueteam_env.errors import InputError
 from blueteam_env.evaluation.records import Slot
@@ -20,6 +23,7 @@ T = TypeVar("T")
 # Seconds before each new try: at once for a balancer with replicas left, then long enough for a
 # server to restart.
 RETRY_PAUSES = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,10 @@ class Venue:
         return self._visit(work)
 
     def task_ids(self) -> list[str]:
-        """The tasks on offer. A server that is not there is reported at once, with no retry."""
-        return self._served(self.url) if self.url else [task.id for task in self.registry.tasks()]
+        """The tasks on offer whose environment is installed here. It does not retry a server."""
+        if self.url is None:
+            return [task.id for task in self.registry.tasks()]
+        return [each for each in _served(self.url) if each.partition("/")[0] in self.registry.names]
 
     def targets(self, task_ids: list[str] | None = None) -> list[Target]:
         """The tasks with these full or bare ids, or all of them."""
@@ -85,7 +91,7 @@ class Venue:
             return Env(registry=self.registry)
         from blueteam_env.client import RemoteEnv
 
-        return RemoteEnv(self.url)
+        return _Typed(RemoteEnv(self.url), self.registry)
 
     def _describe(self, env: Playable, task_id: str) -> Target:
         first = env.reset(task_id, view="text")
@@ -95,25 +101,51 @@ class Venue:
             generated=first.metadata["generator_version"] is not None,
         )
 
-    def _served(self, url: str) -> list[str]:
-        """The server's tasks, less those of environments that are not installed here."""
-        import httpx
 
-        address = url if "://" in url else f"http://{url}"
-        address = address.replace("ws", "http", 1) if address.startswith("ws") else address
-        token = settings().token.get_secret_value()
-        try:
-            response = httpx.get(
-                f"{address.rstrip('/')}/tasks",
-                headers={"Authorization": f"Bearer {token}"} if token else {},
-                follow_redirects=True,
-                timeout=60,
-            )
-            if response.status_code == httpx.codes.UNAUTHORIZED:
-                raise InputError(f"{url} wants its token: set BLUETEAM_TOKEN")
-            ids = [row["task_id"] for row in response.json()]
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise InputError(f"cannot reach {url}: {error}") from None
-        except (JSONDecodeError, TypeError, KeyError):
-            raise InputError(f"{url} is not a blueteam server: it lists no tasks") from None
-        return [each for each in ids if each.partition("/")[0] in self.registry.names]
+@dataclass(frozen=True)
+class _Typed:
+    """Gives a server's observations their own model, so that an agent cannot tell the venue."""
+
+    remote: Playable
+    registry: Registry
+
+    def reset(self, task_id: str | None = None, *args: Any, **options: Any) -> Observation:
+        return self._typed(self.remote.reset(task_id, *args, **options))
+
+    def step(self, action: Mapping[str, Any] | BaseModel) -> Observation:
+        return self._typed(self.remote.step(action))
+
+    def truncate(self) -> Observation:
+        return self._typed(self.remote.truncate())
+
+    def close(self) -> None:
+        self.remote.close()
+
+    def _typed(self, seen: Observation) -> Observation:
+        model = self.registry.environment(seen.task_id.partition("/")[0]).observation_model
+        return model.model_validate(dict(seen), extra="allow")
+
+
+def _served(url: str) -> list[str]:
+    """The ids of a server's tasks."""
+    import httpx
+
+    address = re.sub("^ws", "http", url) if "://" in url else f"http://{url}"
+    token = settings().token.get_secret_value()
+    try:
+        response = httpx.get(
+            f"{address.rstrip('/')}/tasks",
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            follow_redirects=True,
+            timeout=60,
+            trust_env=httpx.URL(address).host not in _LOOPBACK,  # a proxy cannot reach it
+        )
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise InputError(f"cannot reach {url}: {error}") from None
+    if response.status_code == httpx.codes.UNAUTHORIZED:
+        raise InputError(f"{url} wants its token: set BLUETEAM_TOKEN")
+    try:
+        return [row["task_id"] for row in response.json()]
+    except (ValueError, TypeError, KeyError):
+        status = response.status_code
+        raise InputError(f"{url} gave no list of tasks (status {status})") from None

@@ -12,9 +12,10 @@ from blueteam_env.baselines.llm.options import ModelOptions
 from blueteam_env.baselines.llm.replies import Message, Reply
 
 _EMPTY_ANSWER_PAUSE = 0.25
-# No status code means either of these things, so they are told by the wording.
+# No status code means any of these things, so they are told by the wording.
 _TOO_LONG = re.compile(r"context.(length|size|window)|too (long|large|many tokens)", re.I)
 _ABOUT_TOOLS = re.compile(r"tool|function.call", re.I)
+_NEWER_CAP = re.compile(r"use .max_completion_tokens", re.I)
 _NOT_ABOUT_THE_REQUEST = (401, 402, 403, 429)
 
 
@@ -50,6 +51,8 @@ class Endpoint:
     def __init__(self, options: ModelOptions) -> None:
         self.options = options
         self._key = options.api_key.get_secret_value() if options.api_key else None
+        # Every server takes the older name, except for OpenAI's reasoning models, which say so.
+        self._cap_name = "max_tokens"
         self._client = openai.OpenAI(
             base_url=str(options.api_base_url),
             # Given no key, the client would send OPENAI_API_KEY to whichever endpoint this is.
@@ -67,7 +70,7 @@ class Endpoint:
             "messages": messages,
             "tools": tools or None,
             "temperature": self.options.model_temperature,
-            "max_tokens": self.options.model_max_tokens,
+            self._cap_name: self.options.model_max_tokens,
         }
         try:
             completion = self._complete({k: v for k, v in request.items() if v is not None})
@@ -75,6 +78,9 @@ class Endpoint:
             # Groq answers a malformed tool call with a 400. That is the model's mistake.
             if isinstance(error.body, dict) and "failed_generation" in error.body:
                 return Reply(content=str(error.body["failed_generation"])), {}
+            if "max_tokens" in request and _NEWER_CAP.search(error.response.text):
+                self._cap_name = "max_completion_tokens"
+                return self.ask(messages, tools)
             raise self._failure(error) from None
         except openai.APIError as error:
             raise EndpointError(f"no answer from the model endpoint: {error.message}") from None

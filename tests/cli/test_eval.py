@@ -1,4 +1,4 @@
-"""eval, compare, replay and audit, as real processes."""
+"""eval, compare, replay and audit, from the command line."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import pytest
 from scripted_model import SILENCE, calls, fails, scripted_model
 from servers import ROOT, blueteam, free_port
 
+from blueteam_env.cli.main import main
 from blueteam_env.evaluation.records import read_episodes
 
 
@@ -22,12 +23,25 @@ def plugged_in(folder, reference):
     return {"PYTHONPATH": os.pathsep.join([str(folder), str(ROOT / "tests" / "support")])}
 
 
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Like `blueteam`, but in this process, where everything is imported already."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["blueteam", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return subprocess.CompletedProcess(arguments, ended.value.code, *capsys.readouterr())
+
+    return run
+
+
 def document(result, status=0):
     assert result.returncode == status, result.stderr
     return json.loads(result.stdout)
 
 
-def test_two_runs_are_recorded_replayed_and_compared(tmp_path):
+def test_two_runs_are_recorded_replayed_and_compared(command, tmp_path):
     env = plugged_in(tmp_path, "tiny_environment:ENVIRONMENT")
     common = ["eval", "--tasks", "forced", "-n", 4, "--repeats", 2, "--out"]
     a, b = tmp_path / "a", tmp_path / "b"
@@ -38,7 +52,7 @@ def test_two_runs_are_recorded_replayed_and_compared(tmp_path):
     assert (scores["mean"], scores["n"], scores["errors"], scores["ci95"][1]) == (1, 8, 0, 1)
     assert "doors/forced test 3 repeat 1" in (b / "report.html").read_text()
 
-    gain = document(blueteam("compare", a, b / "episodes.jsonl", "--json"))["overall"]
+    gain = document(command("compare", a, b / "episodes.jsonl", "--json"))["overall"]
     assert (gain["difference"], gain["n"]) == (1, 4)
     assert blueteam("replay", b, env=env).stdout.startswith("8 of 8 episodes reproduced")
     salted = document(blueteam("replay", b, "--json", env=env | {"BLUETEAM_SALT": "s"}), status=1)
@@ -51,8 +65,8 @@ def test_a_killed_run_resumes_and_an_endpoints_failure_is_no_score(tmp_path):
     arguments += ["--concurrency", "1", "--temperature", "0.5", "--out", str(tmp_path)]
     submit, file = calls("submit_report"), tmp_path / "episodes.jsonl"
     with scripted_model(submit, fails(401), submit, SILENCE, fails(401), submit) as model:
-        command = [sys.executable, "-m", "blueteam_env", *arguments]
-        with subprocess.Popen(command, env=os.environ | model.variables()) as run:
+        program = [sys.executable, "-m", "blueteam_env", *arguments]
+        with subprocess.Popen(program, env=os.environ | model.variables()) as run:
             while run.poll() is None and (
                 len(model.requests) < 4 or file.read_text().count("\n") < 3
             ):
@@ -69,27 +83,27 @@ def test_a_killed_run_resumes_and_an_endpoints_failure_is_no_score(tmp_path):
     assert "sk-secret" not in file.read_text()
 
 
-def test_a_server_gives_the_same_episodes_as_this_process(server, tmp_path):
+def test_a_server_gives_the_same_episodes_as_this_process(command, server, tmp_path):
     arguments = ["eval", "--agent", "reference", "--tasks", "t1_login,gateway/easy", "-n", 2]
-    here = document(blueteam(*arguments, "--json"))
-    there = document(blueteam(*arguments, "--json", "--url", server.url, "--out", tmp_path))
+    here = document(command(*arguments, "--json"))
+    there = document(command(*arguments, "--json", "--url", server.url, "--out", tmp_path))
     assert here == there
     assert [each["mean"] > 0.9 for each in there["tasks"].values()] == [True, True]
-    assert document(blueteam("replay", tmp_path, "--json"))["reproduced"] == 4
+    assert document(command("replay", tmp_path, "--json"))["reproduced"] == 4
 
 
-def test_a_users_own_scenario_is_played_once_and_audited_without_failing(tmp_path):
-    blueteam("export", "gateway/easy", "--out", tmp_path, "--name", "mine")
+def test_a_users_own_scenario_is_played_once_and_audited_without_failing(command, tmp_path):
+    command("export", "gateway/easy", "--out", tmp_path, "--name", "mine")
     own = ["--tasks", "gateway/mine", "--scenarios", tmp_path, "-n", 5, "--json"]
     assert (
-        document(blueteam("eval", "--agent", "reference", *own))["tasks"]["gateway/mine"]["n"] == 1
+        document(command("eval", "--agent", "reference", *own))["tasks"]["gateway/mine"]["n"] == 1
     )
 
     scenario = json.loads((tmp_path / "mine.json").read_text())
     for request in scenario["answer_key"]["hidden_requests"]:
         request["malicious"] = not request["malicious"]
     (tmp_path / "mine.json").write_text(json.dumps(scenario))
-    result = document(blueteam("audit", *own))
+    result = document(command("audit", *own))
     audit = result["tasks"]["gateway/mine"]
     assert (result["passed"], audit["reference"]) == (True, 0)
     assert "bundled_answer" not in audit["blind"]
@@ -117,8 +131,11 @@ def test_the_audit_of_a_leaky_plug_in_exits_1(tmp_path):
     ],
     ids=["agent", "module", "task", "server", "model"],
 )
-def test_bad_input_is_one_message_and_leaves_nothing(arguments, cause, tmp_path):
-    result = blueteam(*arguments.split(), "--out", tmp_path / "run", env={"MODEL_NAME": ""})
+def test_bad_input_is_one_message_and_leaves_nothing(
+    arguments, cause, command, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("MODEL_NAME", raising=False)
+    result = command(*arguments.split(), "--out", tmp_path / "run")
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
     assert cause in result.stderr
     assert list(tmp_path.iterdir()) == []

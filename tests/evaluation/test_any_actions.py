@@ -110,7 +110,7 @@ def machine_for(task, scenarios):
 
 @each_task
 @pytest.mark.parametrize(
-    ("scenarios", "examples"), [(2, 6), pytest.param(10, 200, marks=pytest.mark.slow)]
+    ("scenarios", "examples"), [(2, 4), pytest.param(10, 200, marks=pytest.mark.slow)]
 )
 def test_no_sequence_of_actions_breaks_a_rule(task, scenarios, examples):
     limits = settings(

@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 import pytest
 import tiny_environment
 from broken_environments import Overpaying, doors
+from everything import each_environment
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -93,6 +94,15 @@ def test_a_task_is_given_up_after_many_errors_in_a_row():
     assert sorted(error.partition(":")[0] for error in errors) == (
         ["ZeroDivisionError"] * 16 + ["not played"] * 4
     )
+
+
+@each_environment
+def test_an_agent_cannot_tell_a_server_from_this_process(environment, server):
+    def opening(env):
+        return env.reset(f"{environment.name}/{environment.tasks[0].name}", seed=0)
+
+    there, here = Venue(HERE.registry, server.url).visit(opening), HERE.visit(opening)
+    assert (type(there), dict(there)) == (type(here), dict(here))
 
 
 def test_an_episode_whose_connection_is_lost_starts_again(monkeypatch):

@@ -64,6 +64,14 @@ def test_sampling_options_are_sent_only_when_given():
     assert (model.requests[1]["temperature"], model.requests[1]["max_tokens"]) == (0, 64)
 
 
+def test_a_model_that_wants_the_newer_name_of_the_token_cap_gets_it():
+    refusal = fails(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
+    with scripted_model(refusal, CHECK, SUBMIT) as model:
+        episode(model, MODEL_MAX_TOKENS="64")
+    assert [each.get("max_completion_tokens") for each in model.requests] == [None, 64, 64]
+    assert "max_tokens" not in model.requests[1]
+
+
 def test_each_of_several_calls_is_a_step_with_a_result_of_its_own():
     both = [tool_call("check", {"door": FORCED}, None), tool_call("check", '{"door": "x"}', None)]
     with scripted_model(message(tool_calls=both), SUBMIT) as model:
