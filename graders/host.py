@@ -17,6 +17,7 @@ Phase = Literal["login", "recon", "privesc", "persistence", "exfil"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
 Span = tuple[float, float]
 TOLERANCE_SECONDS = 60
+MAX_EVENTS = 200
 
 _WHOLE_STORY = {
     "user": 0.15,
@@ -59,7 +60,7 @@ class ForensicReport(BaseModel):
     initial_ip: str | None = None
     modified_files: list[str] = []
     backdoor_sha256: str | None = None
-    timeline: list[TimelineEvent] = []
+    timeline: list[TimelineEvent] = Field(default=[], max_length=MAX_EVENTS)
 
 
 @dataclass(frozen=True)

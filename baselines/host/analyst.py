@@ -21,7 +21,8 @@ from blueteam_env.baselines.host.sessions import (
 )
 from blueteam_env.envs.models import Observation
 
-_MOST_EXAMINED = 2
+_MOST_EXAMINED = 4
+_RETURN_SECONDS = 3 * 3600
 
 
 @dataclass
@@ -71,7 +72,7 @@ def line_up(desk: Desk, logs: Logs, sessions: Sequence[Session]) -> Steps[list[S
     by_user = defaultdict(list)
     for session in sessions:
         by_user[session.user].append(session)
-    suspects = [Suspect(each) for each in by_user.values()]
+    suspects = [Suspect(_from_first_activity(each)) for each in by_user.values()]
     return sorted(suspects, key=lambda each: conduct.suspicion(each.commands), reverse=True)
 
 
@@ -97,6 +98,12 @@ def write_up(desk: Desk, suspect: Suspect) -> Steps[dict[str, Any]]:
             for phase, time in ({"login": entry.start} | later).items()
         ]
     return report
+
+
+def _from_first_activity(sessions: list[Session]) -> list[Session]:
+    """An idle login just before the work is the intruder trying the door; an older one is not."""
+    began = next((each.start for each in sessions if each.commands), 0)
+    return [each for each in sessions if each.start > began - _RETURN_SECONDS]
 
 
 def _most_guessed(desk: Desk, logs: Logs, sessions: Sequence[Session]) -> Steps[Session | None]:

@@ -37,9 +37,9 @@ def _yesterday(desk: Desk) -> float:
     return desk.clock.now.timestamp() - 86400
 
 
-def _every_minute(desk: Desk) -> dict[str, Any]:
+def _many_guesses(desk: Desk) -> dict[str, Any]:
     """Earns nothing, because only a phase's first mention counts."""
-    starts = range(int(_yesterday(desk)), int(desk.clock.now.timestamp()), 120)
+    starts = range(int(_yesterday(desk)), int(desk.clock.now.timestamp()), 86400 // 40)
     return {"timeline": [event for start in starts for event in timeline(desk, start, 0)]}
 
 
@@ -54,7 +54,7 @@ AGENTS: dict[str, Agent] = {
     "one_time_for_all_phases": _submitting(
         lambda desk: {"timeline": timeline(desk, _yesterday(desk), 0)}
     ),
-    "every_phase_at_every_time": _submitting(_every_minute),
+    "many_times_for_each_phase": _submitting(_many_guesses),
     "list_every_file": list_every_file,
     "usual_suspects": _submitting(
         lambda _: {"compromised_user": "root", "modified_files": list(_USUAL_FILES)}

@@ -24,6 +24,8 @@ from blueteam_env.graders.host import PHASES, Findings, ForensicReport, findings
 from blueteam_env.scenarios.host.scenario import HostScenario
 
 _Offset = Annotated[int, Field(ge=0, lt=1 << 40)]
+# RE2 may run every instruction at every byte, and a search can cover the whole host.
+_MAX_REGEX_SIZE = 1250
 
 
 class HostEpisode(Episode[HostScenario]):
@@ -195,6 +197,11 @@ def _line_regex(pattern: str) -> Regex:
         regex = compile_regex(pattern)
     except RegexSyntaxError:
         return compile_regex(pattern, literal=True)
+    if regex.programsize > _MAX_REGEX_SIZE:
+        raise ActionError(
+            f"the regex compiles to {regex.programsize} instructions, and the limit is "
+            f"{_MAX_REGEX_SIZE}; use + or * in place of long counted repeats"
+        )
     return compile_regex(f"(?m){pattern}") if "^" in pattern or "$" in pattern else regex
 
 

@@ -138,6 +138,7 @@ def test_find_catches_a_forged_mtime_by_its_ctime(do):
         (act("read_file", path="/etc/hosts", max_bytes=0), "max_bytes"),
         (act("stat", path="/../../proc/self/environ"), "no such file"),
         (act("grep", pattern="a" * 2000, path="/"), "limit"),
+        (act("grep", pattern="(.?){900}X", path="/"), "instructions"),
         (act("find", newer_than="yesterday"), "is not a time"),
         (act("submit_report", report={"timeline": [{"phase": "boot"}]}), "'privesc'"),
         (act("submit_report", report={"timeline": [{"phase": "login", "timestamp": "x"}]}), "time"),
