@@ -14,6 +14,7 @@ from blueteam_env.envs import models
 from blueteam_env.envs.actions import as_fields
 from blueteam_env.envs.gateway import models as gateway
 from blueteam_env.envs.host import models as host
+from blueteam_env.envs.incident import models as incident
 from blueteam_env.envs.packet import models as packet
 from blueteam_env.errors import InputError, ProtocolError
 from blueteam_env.settings import settings
@@ -57,6 +58,14 @@ class GatewayAction(gateway.GatewayAction, openenv.Action):
 
 class GatewayObservation(gateway.GatewayObservation, _Observation):
     """An observation of the gateway environment."""
+
+
+class IncidentAction(incident.IncidentAction, openenv.Action):
+    """An action of the incident environment."""
+
+
+class IncidentObservation(incident.IncidentObservation, _Observation):
+    """An observation of the incident environment."""
 
 
 class BlueteamState(models.State, openenv.State):
@@ -166,6 +175,13 @@ class GatewayEnv(_Client[GatewayObservation]):
 
     environment = "gateway"
     observation_model = GatewayObservation
+
+
+class IncidentEnv(_Client[IncidentObservation]):
+    """Plays the incident task."""
+
+    environment = "incident"
+    observation_model = IncidentObservation
 
 
 class RemoteEnv:

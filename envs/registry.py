@@ -20,6 +20,7 @@ _BUILT_IN = {
     "packet": "blueteam_env.envs.packet:ENVIRONMENT",
     "host": "blueteam_env.envs.host:ENVIRONMENT",
     "gateway": "blueteam_env.envs.gateway:ENVIRONMENT",
+    "incident": "blueteam_env.envs.incident:ENVIRONMENT",
 }
 
 

@@ -18,6 +18,7 @@ def test_step_budgets():
         "packet/easy": 40, "packet/medium": 70, "packet/hard": 100, "packet/expert": 100,
         "host/t1_login": 30, "host/t2_modified": 30, "host/t3_timeline": 30, "host/expert": 50,
         "gateway/easy": 10, "gateway/medium": 10, "gateway/hard": 10, "gateway/expert": 30,
+        "incident/breach": 100,
     }.items()  # fmt: skip
 
 

@@ -1,0 +1,1 @@
+"""Agents for the incident environment, made of those of the other three."""

@@ -1,0 +1,1 @@
+"""Incidents: one intrusion, told once and rendered at the gateway, on the wire and on the host."""
