@@ -27,21 +27,26 @@ def investigate(brief: str) -> Steps[list[Finding]]:
         return len(services) == _SURVEYED or any(map(sign, services))
 
     hunts = [
-        (denial.packet_floods(), True),
-        (denial.request_floods(), True),
-        (denial.cache_busters(), True),
-        (denial.slow_requests(), True),
-        (web.password_guessing(), True),
-        (web.injections(), True),
-        (intrusion.scans(), in_use(lambda each: not each.sent)),
-        (intrusion.ssh_guessing(), in_use(lambda each: each.request.startswith("SSH-"))),
-        (intrusion.heartbleed(), in_use(lambda each: "Hello" in each.request)),
-        (outbound.dns_tunnels(), in_use(lambda each: each.request.startswith("query"))),
-        (outbound.beacons(), in_use(lambda each: each.clients == 1 and each.flows > 5)),
-        (outbound.exfiltration(brief), in_use(lambda each: each.sent > 10 * each.received)),
+        denial.packet_floods(),
+        denial.request_floods(),
+        denial.cache_busters(),
+        denial.slow_requests(),
+        web.password_guessing(),
+        web.injections(),
     ]
+    if in_use(lambda each: not each.sent):
+        hunts.append(intrusion.scans())
+    if in_use(lambda each: each.request.startswith("SSH-")):
+        hunts.append(intrusion.ssh_guessing())
+    if in_use(lambda each: "Hello" in each.request):
+        hunts.append(intrusion.heartbleed())
+    if in_use(lambda each: each.request.startswith("query")):
+        hunts.append(outbound.dns_tunnels())
+    if in_use(lambda each: each.clients == 1 and each.flows >= outbound.CHECK_INS):
+        hunts.append(outbound.beacons())
+    if in_use(lambda each: each.sent > 10 * each.received):
+        hunts.append(outbound.exfiltration(brief))
     findings = []
-    for hunt, worthwhile in hunts:
-        if worthwhile:
-            findings += yield from hunt
+    for hunt in hunts:
+        findings += yield from hunt
     return findings

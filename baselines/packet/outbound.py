@@ -13,7 +13,7 @@ _OUTBOUND = f"tcp.flags == 0x002 && ip.src in {_INSIDE} && ip.dst not in {_INSID
 _LONG_QUERY = "dns.flags.response == 0 && dns.qry.name.len > 64"
 _QUERIED_DOMAIN = re.compile(r"^Info: .*?query \S+ \S*\.([\w-]+\.[\w-]+)$", re.MULTILINE)
 _TUNNEL_PACKETS = 30
-_CHECK_INS = 7
+CHECK_INS = 7
 _LARGEST_CHECK_IN = 5000  # bytes
 _STEADY = 0.3  # the gaps' deviation, as a share of their mean
 _BULK = 60_000  # bytes
@@ -40,7 +40,7 @@ def beacons() -> Steps[list[Finding]]:
     found: list[Finding] = []
     for group in (yield from roll_up("service", _OUTBOUND, sort_by="flows", limit=12)):
         small = group.sent + group.received < _LARGEST_CHECK_IN * group.flows
-        if group.clients == 1 and group.flows >= _CHECK_INS and small and len(found) < 3:
+        if group.clients == 1 and group.flows >= CHECK_INS and small and len(found) < 3:
             calls = yield from flows(group.service.filter, limit=10)
             gaps = [later.start - earlier.start for earlier, later in pairwise(calls)]
             if gaps and pstdev(gaps) < _STEADY * mean(gaps):

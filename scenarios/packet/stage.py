@@ -35,6 +35,7 @@ class Stage:
         self.offsite = self._outside_server()
         self._nat = cast.internet.address(dice), dice.integer(7, 22)
         self._victims = dice.shuffled(cast.people)
+        self._claimed_ports = frozenset(table("packet/data/services.toml")["claimed_ports"])
         self._last_port: dict[Device, int] = {}
         self._used_ports: set[tuple[str, int]] = set()
 
@@ -94,8 +95,10 @@ class Stage:
         low, high = client.ports
         port = self._last_port.get(client) or self.dice.integer(low, high)
         port += self.dice.integer(0, 5)
-        while (client.ip, port := low + (port + 1 - low) % (high - low + 1)) in self._used_ports:
-            pass
+        while True:
+            port = low + (port + 1 - low) % (high - low + 1)
+            if (client.ip, port) not in self._used_ports and port not in self._claimed_ports:
+                break
         self._used_ports.add((client.ip, port))
         self._last_port[client] = port
         return port

@@ -2,25 +2,26 @@
 
 from ipaddress import ip_address
 
+from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.packet.scenario import PacketScenario
 
 
 def rows(scenario: PacketScenario) -> list[tuple[dict[str, float], bool]]:
     """One row for each client on the internet.
 
-    The features are those of its middle connection. Its first would come early merely because it
-    has many, and how much a party does is evidence, not surface.
+    The features are those of one of its connections, taken at random. Its first would come early
+    merely because it has many, and how much a party does is evidence, not surface.
     """
     capture = scenario.capture
     malicious = frozenset[int]().union(*scenario.key.sessions.values())
     openings: dict[str, list[int]] = {}
     for conversation in capture.conversations:
         openings.setdefault(conversation.client, []).append(conversation.numbers[0])
-    table = []
+    table, dice = [], Dice(str(len(capture)).encode())
     for client, numbers in openings.items():
         if not client or not ip_address(client).is_global:
             continue
-        number = numbers[len(numbers) // 2]
+        number = dice.pick(numbers)
         packet, octets = capture.packet(number), ip_address(client).packed[-4:]
         features = {
             "position": number / len(capture),

@@ -42,12 +42,12 @@ def syn_flood(call: Call) -> Dialogue:
 
 
 def udp_flood(call: Call) -> Dialogue:
-    """Datagrams that nothing answers: one phrase over and over, as LOIC sends, or noise."""
+    """Datagrams that nothing answers: one phrase over and over, as LOIC sends, or gibberish."""
     size = max(call.sent(32), 1)
     phrase = call.usual(table("packet/data/tools.toml")["flood_phrases"]).encode()
 
     def datagram() -> bytes:
-        return (phrase * size)[:size] if phrase else filler(call.dice, size)
+        return (phrase * size)[:size] if phrase else filler(call.dice, size).hex()[:size].encode()
 
     return Dialogue([ask(datagram(), call.thinking(turn)) for turn in range(call.turns)])
 
