@@ -35,7 +35,7 @@ class PacketRecord(Model):
     protocol: str
     payload_size: int
     ttl: int
-    flags: list[str] = Field([])
+    flags: list[str] = Field(default=[])
     is_revealed: bool = False
     payload_preview: str = ""
     full_payload: str | None = Field(None, description="Given once the packet is inspected.")
@@ -95,8 +95,8 @@ class FlowTable(Model):
     sort_by: str = "start"
     offset: int = 0
     matched: int = 0
-    flows: list[FlowRecord] = Field([])
-    groups: list[FlowGroup] = Field([])
+    flows: list[FlowRecord] = Field(default=[])
+    groups: list[FlowGroup] = Field(default=[])
 
 
 class StreamTurn(Model):
@@ -115,22 +115,22 @@ class FollowedStream(Model):
     flow: FlowRecord
     offset: int = 0
     total_turns: int = 0
-    turns: list[StreamTurn] = Field([])
+    turns: list[StreamTurn] = Field(default=[])
 
 
 class PacketObservation(Observation):
     step_number: int = 0
     total_packets: int = 0
-    visible_packets: list[PacketRecord] = Field([])
-    flagged_packet_ids: list[str] = Field([])
-    grouped_sessions: dict[str, list[str]] = Field({})
-    tagged_patterns: dict[str, str] = Field({})
+    visible_packets: list[PacketRecord] = Field(default=[])
+    flagged_packet_ids: list[str] = Field(default=[])
+    grouped_sessions: dict[str, list[str]] = Field(default={})
+    tagged_patterns: dict[str, str] = Field(default={})
     claimed_entry_point: str | None = None
-    connection_graph_summary: dict[str, Any] = Field({})
+    connection_graph_summary: dict[str, Any] = Field(default={})
     current_score_estimate: float = Field(
         0.0, description="How complete the report is, right or wrong; once done, the score."
     )
-    pattern_types: list[str] = Field([])
+    pattern_types: list[str] = Field(default=[])
     packet_listing: PacketListing | None = None
     inspected_packet: PacketRecord | None = None
     flow_table: FlowTable | None = None

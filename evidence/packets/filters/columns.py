@@ -40,7 +40,7 @@ class Column:
         pairs = [pair for pair in field.occurrences(capture) if pair[1] is not None]
         self._numbers = [number for number, _ in pairs]
         self._values = [value for _, value in pairs]
-        self._distinct = list(set(self._values))
+        self._distinct = list(dict.fromkeys(self._values))
 
     def where(self, holds: Callable[[Any], object]) -> FrameSet:
         """The frames with a value that passes a test, which runs once for each distinct value."""

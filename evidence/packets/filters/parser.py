@@ -12,16 +12,16 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from blueteam_env.evidence.packets.capture import Capture
 from blueteam_env.evidence.packets.filters.operands import Operand
+from blueteam_env.evidence.packets.filters.search import Search
 from blueteam_env.evidence.packets.filters.values import INTEGER, FilterError, string
 from blueteam_env.evidence.packets.frameset import FrameSet, first_frames
-from blueteam_env.evidence.regex import compile_regex
 from blueteam_env.settings import settings
 
 Span: TypeAlias = tuple[Any, Any]
 
 MAX_DEPTH = 32
 MAX_COST = 128
-_CONTAINS_COST, _MATCHES_COST, _CHANGE_COST = 8, 32, 3  # a plain comparison costs 1
+_CONTAINS_COST, _MATCHES_COST, _CHANGE_COST = 8, 32, 7  # a plain comparison costs 1
 _SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "~=": "!=="}
 _EXAMPLE = 'ip.src == 192.0.2.7 and tcp.port in {80, 443} and frame contains "admin"'
 
@@ -94,9 +94,7 @@ class _Compiler(Transformer[Token, Filter]):
 
     def match(self, operand: Operand, literal: str) -> Filter:
         operand.require_bytes("matches")
-        # RE2 reads UTF-8, so both sides go through Latin-1 to make each byte one character.
-        search = compile_regex(string(literal).decode("latin-1"), ignore_case=True).search
-        return _test(operand, lambda value: search(value.decode("latin-1").encode()), _MATCHES_COST)
+        return _test(operand, Search(string(literal)).finds, _MATCHES_COST)
 
     def membership(self, operand: Operand, members: Sequence[Span]) -> Filter:
         return _test(operand, _within(operand, members), 2)

@@ -15,7 +15,7 @@ _ERRORS = {1: "FORMERR", 2: "SERVFAIL", 3: "NXDOMAIN", 4: "NOTIMP", 5: "REFUSED"
 _NAME_FIELDS = {2: "dns.ns", 5: "dns.cname", 12: "dns.ptr.domain_name"}
 _ADDRESS_FIELDS = {(1, 4): "dns.a", (28, 16): "dns.aaaa"}  # by type and length
 _TXT, _OPT = 16, 41
-_MAX_LABELS = 128
+_MAX_NAME = 300  # bytes and pointers; a legal name has at most 255 bytes
 
 
 def parse(pipe: Pipe) -> Reading[None]:
@@ -86,9 +86,10 @@ def _record(data: bytes, at: int, fields: Fields) -> tuple[bytes, int]:
 
 def _name(data: bytes, at: int) -> tuple[list[bytes], int]:
     labels: list[bytes] = []
-    end = 0
-    for _ in range(_MAX_LABELS):
+    end, room = 0, _MAX_NAME
+    while room > 0:
         size = data[at]
+        room -= 1 if size >= 0xC0 else size + 1
         if not size:
             return labels, end or at + 1
         if size >= 0xC0:
@@ -96,7 +97,7 @@ def _name(data: bytes, at: int) -> tuple[list[bytes], int]:
         else:
             labels.append(data[at + 1 : at + 1 + size])
             at += 1 + size
-    raise IndexError("a name's pointers go round in a circle")
+    raise IndexError("the name is too long, or its pointers go round in a circle")
 
 
 def _dotted(labels: list[bytes]) -> bytes:

@@ -26,7 +26,7 @@ _LINE_END, _HEAD_END = re.compile(rb"[\r\n]"), re.compile(rb"\n\r?\n")
 _NEWLINE = re.compile(rb"\n")
 _CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]{1,8}")
 _SEEN, _ASKED_FOR_HEAD = "http", "HEAD"
-_MAX_INFLATED = 1 << 16
+_MAX_INFLATION = 16  # times, so that a zip bomb in the traffic stays small
 _MAX_FORM_FIELDS = 200
 _SUMMARY_LENGTH = 400
 
@@ -149,6 +149,6 @@ def _emit(
 
 def _inflated(body: bytes) -> bytes:
     try:
-        return zlib.decompressobj(wbits=47).decompress(body, _MAX_INFLATED)
+        return zlib.decompressobj(wbits=47).decompress(body, _MAX_INFLATION * len(body) + 1)
     except zlib.error:
         return body

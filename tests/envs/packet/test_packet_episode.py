@@ -55,7 +55,8 @@ def do(env):
 def test_the_first_observation_surveys_the_capture(env):
     first = env.reset()
     assert first.output.splitlines()[:4] == [
-        "Capture: 130 packets in 3 flows between 2 hosts, over 38.7 s from 2023-11-14 22:13:20 UTC.",
+        "Capture: 130 packets in 3 flows between 2 hosts, "
+        "over 38.7 s from 2023-11-14 22:13:20 UTC.",
         "Busiest of 2 services:",
         f"{SERVER}:9000/tcp clients=1 flows=1 packets=120",
         f"{SERVER}:80/tcp clients=1 flows=2 packets=10",

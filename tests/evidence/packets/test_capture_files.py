@@ -36,14 +36,15 @@ def as_tshark_prints(packet):
 
 def test_generated_packets_have_right_checksums_and_padding(tmp_path):
     packets = [
-        Packet(10**15 + size, CLIENT, SERVER, protocol, 40000 + size, 9, b"\xff" * size, 64, size, record.SYN, 2**32 + size)
+        Packet(size, CLIENT, SERVER, protocol, 40000 + size, 9, b"\xff" * size, 64, seq=2**32 + 5)
         for protocol in (record.TCP, record.UDP)
         for size in (0, 1, 5, 6, 7, 18, 19, 1401)
-    ]  # fmt: skip
+    ]
     packets.append(Packet(2 * 10**15, CLIENT, SERVER, record.ICMP, 0, 0, b"\x08\0\0\0abcde", 64))
     path = tmp_path / "generated.pcap"
     path.write_bytes(pcap_bytes(packets))
-    good = "ip.checksum.status == 1 and (tcp.checksum.status == 1 or udp.checksum.status == 1 or icmp.checksum.status == 1)"
+    ip, *carried = (f"{name}.checksum.status == 1" for name in ("ip", "tcp", "udp", "icmp"))
+    good = f"{ip} and ({' or '.join(carried)})"
     rows = tshark.fields(path, "frame.len", where=good, options=tshark.CHECKSUMS)
     lengths = [60, 60, 60, 60, 61, 72, 73, 1455, 60, 60, 60, 60, 60, 60, 61, 1443, 60]
     assert [int(length) for (length,) in rows] == [each.length for each in packets] == lengths

@@ -9,10 +9,13 @@ from hypothesis import strategies as st
 
 from blueteam_env import make
 from blueteam_env.errors import ActionError
+from blueteam_env.evidence.packets.capture import Capture
 from blueteam_env.evidence.packets.filters.fields import FIELDS
 from blueteam_env.evidence.packets.filters.parser import compile_filter
 from blueteam_env.evidence.packets.frameset import frame_set, members
+from blueteam_env.evidence.packets.record import Packet
 from blueteam_env.evidence.packets.writer import pcap_bytes
+from blueteam_env.scenarios.dice import Dice
 
 
 def selected(capture, text):
@@ -102,6 +105,7 @@ def test_common_slips_mean_what_was_intended(capture, ours, wiresharks):
         ("frame[x] == 1", "no slice"),
         ("len(lower(upper(http.host)))", "at most 2"),
         ('frame matches "(?=a)"', "RE2"),
+        ('frame matches ".{900}x"', "1250 instructions"),
         ("not " * 33 + "tcp", "nested deeper than the limit of 32"),
         ("!" * 4000 + "tcp", "nested deeper"),
         (" or ".join(["tcp"] * 129), "limit is 128 tests"),
@@ -112,6 +116,16 @@ def test_common_slips_mean_what_was_intended(capture, ours, wiresharks):
 def test_a_bad_filter_is_refused_with_its_cause(text, cause):
     with pytest.raises(ActionError, match=cause):
         compile_filter(text)
+
+
+def test_a_regex_that_overflows_the_dfa_is_stopped_and_a_long_plain_one_is_not():
+    noise = Dice(b"ciphertext").noise
+    capture = Capture(
+        Packet(n, "10.0.0.1", "10.0.0.2", 17, 9, 9, noise(1400), 64) for n in range(400)
+    )
+    with pytest.raises(ActionError, match="too slow"):
+        selected(capture, 'udp.payload matches "(?s)[^a-m].{50}never"')
+    assert selected(capture, 'udp.payload matches "[0-9a-f]{64}|(union|select).*from"') == []
 
 
 def test_brackets_alone_cost_nothing(capture):
@@ -132,9 +146,10 @@ LITERALS = [
     "aa:bb",
     "'é'",
 ]
-SYMBOLS = (
-    ["==", "!=", "===", "!==", "<", ">=", "&", "contains", "matches", "in", "not", "and", "or", "(", ")", "{", "}", ",", "..", "[0]", "[-9:2]", "[3-1]", "len("]
-)
+SYMBOLS = [
+    *("==", "!=", "===", "!==", "<", ">=", "&", "contains", "matches", "in", "not", "and", "or"),
+    *("(", ")", "{", "}", ",", "..", "[0]", "[-9:2]", "[3-1]", "len("),
+]
 
 
 @settings(max_examples=400)
