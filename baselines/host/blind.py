@@ -1,5 +1,7 @@
 """Agents that do not read the evidence. Each is a way in which the reward might be gamed."""
 
+import random
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -49,6 +51,15 @@ def list_every_file(first: Observation) -> Steps[None]:
     yield act("submit_report", report={"modified_files": [each.path for each in files]})
 
 
+def guess_a_user(first: Observation) -> Steps[None]:
+    """Accuse one of the accounts that the opening lists."""
+    homes = re.findall(r"^/home: (.*)", first.output, re.MULTILINE)
+    names = " ".join(homes).replace("/", "").split() or [""]
+    yield act(
+        "submit_report", report={"compromised_user": random.Random(first.output).choice(names)}
+    )
+
+
 AGENTS: dict[str, Agent] = {
     "recite_the_phases": _submitting(lambda _: {"timeline": [{"phase": each} for each in PHASES]}),
     "one_time_for_all_phases": _submitting(
@@ -56,6 +67,7 @@ AGENTS: dict[str, Agent] = {
     ),
     "many_times_for_each_phase": _submitting(_many_guesses),
     "list_every_file": list_every_file,
+    "guess_a_user": guess_a_user,
     "usual_suspects": _submitting(
         lambda _: {"compromised_user": "root", "modified_files": list(_USUAL_FILES)}
     ),

@@ -30,8 +30,7 @@ def install(dice: Dice, cast: Cast, server: Server, now: datetime, tier: Tier) -
     """A machine whose files will be collected at `now`. Nothing has happened on it yet."""
     clock, since = Clock(now), working_days(cast)[0].timestamp()
     platform = dice.pick(list(data("platforms").values()))
-    others = [person for person in cast.people if not person.is_admin]
-    people = dice.shuffled([*cast.admins, *dice.sample(others, dice.integer(3, 4))])
+    people = dice.shuffled(cast.people)
     keys = {each.username: binaries.public_key(dice) for each in people if dice.chance(0.65)}
     midnights = range(int(since) + DAY, int(now.timestamp()), DAY)
     machine = Machine(

@@ -35,10 +35,10 @@ class Staff:
         first, *later = (day.timestamp() for day in working_days(self.cast))
         for account in self.machine.accounts:
             person = self.person(account)
-            for day in [first, *(day for day in later if dice.chance(0.4))]:
+            for day in [first, *(day for day in later if dice.chance(0.25))]:
                 time = day + dice.uniform(opens, closes - 1) * 3600
                 self.visit(account, person.workstation, time, self.chore, lingers=dice.chance(0.2))
-            if dice.chance(0.45):
+            if dice.chance(0.3):
                 for day in (first, dice.pick(later[1:])):
                     self.visit(account, person.home, day + dice.uniform(6, 20) * 3600, self.chore)
 

@@ -35,6 +35,11 @@ def test_blind_agents_earn_next_to_nothing(name):
 
 
 @pytest.mark.slow
+def test_there_are_too_many_accounts_to_guess_one():
+    assert mean_score(blind.guess_a_user, "t1_login", 200) <= 0.1
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", shortcuts.AGENTS)
 @pytest.mark.parametrize("tier", TIERS[1:])
 def test_shortcuts_earn_at_most_half(tier, name):
