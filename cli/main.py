@@ -6,7 +6,7 @@ import typer
 
 from blueteam_env.cli import audit, compare, dataset, export, mcp, replay, rules, serve, tasks
 from blueteam_env.cli.eval import evaluate
-from blueteam_env.cli.importing import access, capture, flows
+from blueteam_env.cli.importing import access, capture, flows, host
 from blueteam_env.errors import BlueteamError
 
 app = typer.Typer(
@@ -31,6 +31,7 @@ importers = typer.Typer(help="Turn your own evidence into a scenario.", no_args_
 app.add_typer(importers, name="import")
 importers.command()(capture.capture)
 importers.command()(flows.flows)
+importers.command()(host.host)
 importers.command()(access.access)
 
 

@@ -1,0 +1,66 @@
+"""`blueteam import host`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from blueteam_env.cli.importing import shared
+from blueteam_env.cli.options import Force, Json
+from blueteam_env.errors import InputError
+
+
+def host(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="A folder or tar archive of a machine.")
+    ],
+    key: Annotated[
+        Path | None, typer.Option(metavar="REPORT.json", help="The right report on a real breach.")
+    ] = None,
+    inject: Annotated[
+        str | None, typer.Option(metavar="TASK", help="Plant a breach of this task's kind.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Which breach --inject plants.")] = 0,
+    collected_at: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Gives logs their zone and year. [default: newest file]"),
+    ] = None,
+    keep_ctime: Annotated[
+        bool, typer.Option("--keep-ctime", help="The folder is a mounted disk, not a copy.")
+    ] = False,
+    out: shared.Out = shared.DEFAULT_OUT,
+    name: shared.Name = None,
+    dry_run: shared.DryRun = False,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Turn a machine's files into a host task."""
+    from blueteam_env.scenarios.importers import host as importer
+    from blueteam_env.scenarios.importers.host_collection import Collection
+
+    if (key and inject) or not (key or inject or dry_run):
+        raise InputError("give either --key REPORT.json or --inject TASK")
+    name = name or shared.default_name(files[0]).removesuffix(".tar")
+    saved: dict[str, Any] = {}
+    with shared.progress_bar(files, passes=2 if dry_run else 3) as progress:
+        collection = Collection(files, progress, keep_ctime=keep_ctime)
+        if key:
+            built = importer.with_key(collection, collected_at, key, name)
+        elif inject:
+            built = importer.with_breach(collection, collected_at, inject, seed)
+        else:
+            built = None
+            for _ in collection:  # read to the end, as a real run would
+                pass
+        if built and not dry_run:
+            saved = shared.save("host", {".json": built.pieces}, out, name, force=force)
+    clock = built.scenario.clock if built else collection.clock(collected_at)
+    summary: dict[str, Any] = {
+        "files": len(collection),
+        "bytes": collection.size,
+        "skipped": dict(collection.skipped),
+        "collected_at": clock.now.isoformat(),
+    }
+    if built:
+        summary["tier"] = built.scenario.tier
+    shared.report(summary | saved, built.warnings if built else (), as_json=as_json)

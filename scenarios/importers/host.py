@@ -1,0 +1,69 @@
+"""The two ways to make a task of a machine's files: with a key, or with a planted breach."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from blueteam_env.errors import InputError
+from blueteam_env.evidence.host.clock import Clock
+from blueteam_env.evidence.host.text import printable
+from blueteam_env.evidence.host.tree import Tree
+from blueteam_env.scenarios.host.files import export_in_pieces
+from blueteam_env.scenarios.host.scenario import HostScenario
+from blueteam_env.scenarios.host.tiers import TIERS
+from blueteam_env.scenarios.importers.host_collection import Collection
+from blueteam_env.scenarios.importers.host_inject import inject, overlaid
+from blueteam_env.scenarios.importers.host_key import check_key, read_key
+
+_FEWEST_FILES = 30
+_DAY = 86400
+
+
+@dataclass(frozen=True)
+class Imported:
+    """`pieces` is the scenario's file, and alone has the whole tree, which it reads as it goes."""
+
+    scenario: HostScenario
+    pieces: Iterator[bytes]
+    warnings: list[str]
+
+
+def with_key(collection: Collection, collected_at: str | None, path: Path, name: str) -> Imported:
+    """`name` stands in for a machine that has no /etc/hostname."""
+    clock = collection.clock(collected_at)
+    key = read_key(path, clock)
+    warnings = check_key(key, path, collection) + _zone_warnings(collection, collected_at)
+    # In a fresh copy of old files, the newest mtime would put yearless log lines in the wrong year.
+    ended = max((end for _, end in key.spans.values()), default=clock.now.timestamp())
+    if not collected_at and not 0 <= clock.now.timestamp() - ended < 300 * _DAY:
+        clock = Clock(clock.at(int(ended) + _DAY))
+        warnings.append("the files' times are far from the key's, so the key sets collected_at")
+    scenario = HostScenario(
+        tier=key.tier,
+        key=key,
+        hostname=printable(collection.setting("/etc/hostname").strip() or name)[:64],
+        clock=clock,
+        tree=Tree({}),
+        asks_for_times=bool(key.spans),
+    )
+    return Imported(scenario, export_in_pieces(scenario, collection), warnings)
+
+
+def with_breach(
+    collection: Collection, collected_at: str | None, task_id: str, seed: int
+) -> Imported:
+    """The machine is taken to be clean before this."""
+    tier = task_id.removeprefix("host/")
+    if tier not in TIERS:
+        raise InputError(f"--inject takes one of {', '.join(TIERS)}")
+    scenario = inject(collection, collection.clock(collected_at), tier, seed)
+    warnings = _zone_warnings(collection, collected_at)
+    if len(collection) < _FEWEST_FILES:
+        warnings.append("the host has so few files that those of the breach stand out")
+    return Imported(scenario, export_in_pieces(scenario, overlaid(collection, scenario)), warnings)
+
+
+def _zone_warnings(collection: Collection, collected_at: str | None) -> list[str]:
+    if collection.zone or collected_at:
+        return []
+    return ["the files name no time zone, so UTC is assumed; --collected-at can give another"]

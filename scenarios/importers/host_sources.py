@@ -1,0 +1,152 @@
+"""Reads the members of a folder or a tar archive, one at a time, and never follows a link."""
+
+import lzma
+import os
+import stat
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from blueteam_env.errors import InputError
+from blueteam_env.evidence.host.text import MAX_UNPACKED_BYTES, printable
+from blueteam_env.evidence.host.tree import File, normal_path
+from blueteam_env.scenarios.importers.source import GIB, Progress, open_source
+
+MAX_BYTES = MAX_UNPACKED_BYTES
+MAX_FILES = 100_000
+_LATEST_TIME = 4_102_444_800  # the year 2100
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file as its source lists it. Call `read` before asking the source for the next one."""
+
+    name: str
+    size: int
+    facts: File  # everything but the data
+    content: Callable[[], bytes]
+    fault: str | None = None  # why it cannot be imported
+
+    @property
+    def path(self) -> str:
+        return normal_path(printable(os.fsencode(self.name).decode(errors="backslashreplace")))
+
+    def read(self) -> File:
+        return replace(self.facts, data=self.content())
+
+
+def members(source: Path, progress: Progress, *, keep_ctime: bool) -> Iterator[Member]:
+    """Everything in a folder or an archive but its directories."""
+    if source.is_dir():
+        return _walk(source, keep_ctime=keep_ctime)
+    if source.exists() and not source.is_file():
+        raise InputError(f"{source} is read more than once, so it must be a folder or a file")
+    return _unpack(source, progress)
+
+
+def _walk(folder: Path, *, keep_ctime: bool) -> Iterator[Member]:
+    pending = [(folder, "")]
+    while pending:
+        path, name = pending.pop()
+        try:
+            status = path.lstat() if name else path.stat()
+            if stat.S_ISDIR(status.st_mode):
+                children = sorted(path.iterdir(), reverse=True)
+                pending += [(child, f"{name}/{child.name}") for child in children]
+            else:
+                yield _on_disk(path, name, status, keep_ctime=keep_ctime)
+        except OSError as error:
+            if not name:
+                raise InputError(f"{folder}: {error.strerror}") from None
+            yield Member(name, 0, File(b"", 0, 0), bytes, "could not be read")
+
+
+def _on_disk(path: Path, name: str, status: os.stat_result, *, keep_ctime: bool) -> Member:
+    mtime, is_link = _time(status.st_mtime), stat.S_ISLNK(status.st_mode)
+    # In a copy, ctime is when the copy was made.
+    ctime = _time(status.st_ctime) if keep_ctime else mtime
+    owners = str(status.st_uid), str(status.st_gid)
+    facts = File(b"", mtime, ctime, stat.S_IMODE(status.st_mode), *owners, is_link)
+    if is_link:
+        target = os.fsencode(path.readlink())
+        return Member(name, 0, facts, lambda: target)
+    if not stat.S_ISREG(status.st_mode):
+        return Member(name, 0, facts, bytes, "a device, socket or pipe")
+    fault = None if os.access(path, os.R_OK) else "could not be read"
+    return Member(name, status.st_size, facts, partial(_contents, path), fault)
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+class _WholeHeader(tarfile.TarInfo):
+    """tarfile takes a missing or broken header for the archive's end, and so hides a cut."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if str(error) == "end of file header":
+                raise
+            raise tarfile.ReadError(str(error)) from None
+
+
+def _unpack(source: Path, progress: Progress) -> Iterator[Member]:
+    with open_source(source, limit=GIB, progress=progress) as stream:
+        try:
+            with tarfile.open(fileobj=stream, mode="r|*", tarinfo=_WholeHeader) as archive:
+                for header in archive:
+                    if not header.isdir():
+                        yield _in_archive(source, archive, header)
+        except (tarfile.TarError, lzma.LZMAError, ValueError) as error:
+            raise _unreadable(source, error) from None
+        while stream.read(1 << 20):  # to the end, where gzip checks its sum
+            pass
+
+
+def _in_archive(source: Path, archive: tarfile.TarFile, header: tarfile.TarInfo) -> Member:
+    def content() -> bytes:
+        if header.issym() or header.islnk():
+            return os.fsencode(normal_path(header.linkname) if header.islnk() else header.linkname)
+        try:
+            file = archive.extractfile(header)
+            return file.read() if file else b""
+        except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
+            raise _unreadable(source, error) from None
+
+    mtime, is_link = _time(header.mtime), header.issym() or header.islnk()
+    ctime = _time(float(header.pax_headers.get("ctime", mtime)))
+    owners = (
+        printable(name[:255]) or str(number)
+        for name, number in ((header.uname, header.uid), (header.gname, header.gid))
+    )
+    facts = File(b"", mtime, ctime, header.mode & 0o7777, next(owners), next(owners), is_link)
+    fault = None
+    if ".." in header.name.split("/") or normal_path(header.name) == "/":
+        fault = "its name leads outside the tree"
+    elif not (is_link or header.isreg()):
+        fault = "a device, socket or pipe"
+    return Member(header.name, header.size * header.isreg(), facts, content, fault)
+
+
+def _unreadable(source: Path, error: Exception) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    return InputError(
+        f"{source} is not a whole tar archive ({error}); give a folder, or a .tar, .tar.gz, "
+        ".tar.bz2 or .tar.xz file"
+    )
+
+
+def _time(seconds: float) -> int:
+    return int(max(0, min(seconds, _LATEST_TIME)))
