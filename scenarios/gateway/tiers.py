@@ -61,7 +61,7 @@ TIERS = {
     ),
     "expert": Tier(
         "Several attackers may be at work, who change address, user agent or encoding when "
-        "blocked: catch what stays the same. The alert may also be false: then submit with no "
+        "blocked: catch what stays the same. The traffic may also be clean: then submit with no "
         "rules in place, as anything else scores 0.",
         lambda sql, web: [
             roaming_flood,
