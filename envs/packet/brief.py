@@ -18,7 +18,7 @@ FILTERS = (
     "Filters are Wireshark's, such as: ip.addr == 192.0.2.0/24 and tcp.port == 80; "
     'tcp.stream in {3, 8..12}; http.request.uri contains "admin"; frame matches "a|b".'
 )
-MAY_BE_CLEAN = "The capture may hold no attack: then submit with nothing flagged or named."
+MAY_BE_CLEAN = "The capture may be clean: then submit with nothing flagged or named."
 
 
 def patterns(names: Sequence[str]) -> str:

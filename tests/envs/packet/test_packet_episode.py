@@ -295,7 +295,7 @@ def test_on_a_clean_capture_only_an_empty_report_earns_and_only_at_the_end(env, 
     task = env.registry.find("packet/small")
     clean = replace(task.scenario(), tier="expert", key=PacketKey({}, {}, None, frozenset()))
     run = Run(task, clean, ResetOptions())
-    assert "may hold no attack" in run.observation.task_description
+    assert "may be clean" in run.observation.task_description
     assert all(run.step(action).reward <= 0 for action in actions)
     last = run.step({"action_type": "submit_report"})
     assert last.score == (not last.flagged_packet_ids and not last.claimed_entry_point)

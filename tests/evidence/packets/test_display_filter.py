@@ -173,3 +173,13 @@ def test_any_text_selects_frames_of_the_capture_or_is_refused(capture, text):
 @given(st.sets(st.integers(1, 300)), st.integers(0, 20), st.integers(0, 20))
 def test_a_frame_set_gives_back_its_members_in_order(numbers, start, limit):
     assert members(frame_set(numbers), start, limit) == sorted(numbers)[start : start + limit]
+
+
+def test_the_manual_lists_every_field():
+    page = (BUNDLED.parent / "docs" / "display-filters.md").read_text()
+    rows = re.findall(r"^\| (`.*) \| (.*) \|$", page.partition("## Fields")[2], re.MULTILINE)
+    listed = set()
+    for protocols, fields in ([re.findall("`(.*?)`", cell) for cell in row] for row in rows):
+        listed.update(protocols)
+        listed.update(name * (field[0] == ".") + field for name in protocols for field in fields)
+    assert listed == FIELDS.keys()
