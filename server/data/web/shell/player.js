@@ -1,0 +1,78 @@
+// The controls of a replay.
+
+import { byId } from "../widgets/dom.js";
+
+const PACE_MS = 1400;
+
+export class Player {
+  #wanted = 0;
+  #timer = null;
+  #isClosed = false;
+  #length;
+  #seek;
+
+  /**
+   * `seek(count)` shows the episode after that many actions, and resolves to how many it got to.
+   * `takeOver(count)` hands the episode to the visitor, and is null where that cannot be done.
+   */
+  constructor(agent, length, seek, takeOver) {
+    this.#length = length;
+    this.#seek = seek;
+    const goTo = (count) => {
+      this.pause();
+      this.#goTo(count);
+    };
+    byId("player-name").textContent = agent;
+    byId("back").onclick = () => goTo(this.#wanted - 1);
+    byId("forward").onclick = () => goTo(this.#wanted + 1);
+    byId("play").onclick = () => (this.#timer ? this.pause() : this.play());
+    byId("position").max = length;
+    byId("position").oninput = ({ target }) => goTo(target.valueAsNumber);
+    byId("take-over").hidden = !takeOver;
+    byId("take-over").onclick = () => {
+      this.pause();
+      takeOver(this.#wanted);
+    };
+    byId("player").hidden = false;
+    this.#draw();
+  }
+
+  play() {
+    if (this.#wanted === this.#length) this.#goTo(0);
+    this.#timer = setInterval(() => this.#goTo(this.#wanted + 1), PACE_MS);
+    this.#draw();
+  }
+
+  pause() {
+    clearInterval(this.#timer);
+    this.#timer = null;
+    this.#draw();
+  }
+
+  close() {
+    this.pause();
+    this.#isClosed = true;
+    byId("player").hidden = true;
+  }
+
+  async #goTo(count) {
+    const wanted = Math.max(0, Math.min(count, this.#length));
+    this.#wanted = wanted;
+    if (wanted === this.#length) this.pause();
+    const reached = await this.#seek(wanted);
+    if (this.#isClosed || wanted !== this.#wanted) return;
+    this.#wanted = reached;
+    if (reached < wanted) this.pause();
+    this.#draw();
+  }
+
+  #draw() {
+    byId("play").textContent = this.#timer ? "Pause" : "Play";
+    byId("position").value = this.#wanted;
+    byId("position-text").textContent = `Step ${this.#wanted} of ${this.#length}`;
+    // Not `disabled`, which would drop the keyboard's focus at either end.
+    byId("back").ariaDisabled = this.#wanted === 0;
+    byId("forward").ariaDisabled = this.#wanted === this.#length;
+    byId("take-over").disabled = this.#wanted === this.#length;
+  }
+}

@@ -1,0 +1,44 @@
+// The end of an episode: the score, its components, and how the answer differed from the key.
+
+import { h } from "../widgets/dom.js";
+import { label } from "../widgets/format.js";
+
+const SUCCESS = 0.6;
+const COSTS = new Set(["waste", "false_positive_rate"]);
+const LABELS = { ip: "Address", sha256: "Backdoor hash", phase_f1: "Phases (F1)" };
+
+export function resultPanel({ score, score_breakdown, review }) {
+  return h(
+    "section",
+    { class: "result stack", "aria-label": "Result", tabindex: -1 },
+    h("h2", {}, "Score ", h("b", { id: "score", class: score >= SUCCESS ? "good" : "bad" }, score.toFixed(3))),
+    components(score_breakdown ?? {}),
+    review ? reviewLists(review) : h("p", { class: "hint" }, "The answer is shown only for this server’s bundled and train scenarios."),
+  );
+}
+
+function components(breakdown) {
+  const given = Object.entries(breakdown).filter(([, value]) => value !== null && value.length !== 0);
+  return h("dl", {}, given.map(([name, value]) => [h("dt", {}, LABELS[name] ?? label(name)), component(name, value)]));
+}
+
+function component(name, value) {
+  if (typeof value === "number") {
+    const bar = h("progress", { value, class: COSTS.has(name) ? "bad" : "good", "aria-hidden": "true" });
+    return h("dd", { class: "measure" }, bar, value.toFixed(3));
+  }
+  if (Array.isArray(value)) return h("dd", {}, value.map((each) => h("span", { class: "chip" }, each)));
+  if (typeof value === "object") return h("dd", { class: "nested" }, components(value));
+  return h("dd", {}, { true: "yes", false: "no" }[value] ?? value);
+}
+
+function reviewLists({ missed, wrongly_accused }) {
+  return Object.entries({ Missed: missed, "Wrongly accused": wrongly_accused }).map(([title, lines]) =>
+    h(
+      "div",
+      {},
+      h("h3", {}, title),
+      lines.length ? h("ul", { "aria-label": title }, lines.map((line) => h("li", {}, line))) : h("p", { class: "hint" }, "Nothing."),
+    ),
+  );
+}

@@ -1,0 +1,101 @@
+// A host's files: a tree, a viewer, two kinds of search, and the report.
+
+import { h } from "../../widgets/dom.js";
+import { Tabs } from "../../widgets/tabs.js";
+import { HostFiles } from "./files.js";
+import { reportForm } from "./report.js";
+import { fileList, matchList } from "./results.js";
+import { searchBar } from "./search.js";
+import { fileTree } from "./tree.js";
+import { fileViewer } from "./viewer.js";
+
+const CONTEXT_BYTES = 1024;
+
+/** `extraFields` adds text fields to the report, as `{name: label}`. */
+export function hostView({ act }, extraFields = {}) {
+  const files = new HostFiles();
+  const report = reportForm(extraFields);
+  const search = searchBar(act);
+  const tree = fileTree(files, open);
+  const viewer = fileViewer(act, report);
+  const listing = fileList(act, report, open);
+  const matches = matchList(act, report, openAt);
+  const tabs = new Tabs("Looks", { Listing: listing.element, Viewer: viewer.element, Matches: matches.element });
+  let isOpening = true;
+  let soughtLine;
+
+  /** What has been seen once is shown again for free, as a model has it in its context. */
+  function open(path) {
+    const node = files.at(path);
+    if (node.kind === "directory") {
+      if (node.isListed) showListing(node);
+      else act({ action_type: "list_dir", path });
+    } else if (node.page) showFile(node);
+    else act({ action_type: "read_file", path });
+  }
+
+  function openAt({ path, offset, line_number }) {
+    soughtLine = line_number;
+    act({ action_type: "read_file", path, offset: Math.max(0, offset - CONTEXT_BYTES) });
+  }
+
+  function showListing(node) {
+    listing.show(node.path, [...node.children.values()]);
+    tabs.select("Listing");
+  }
+
+  function showFile(node) {
+    tabs.select("Viewer");
+    viewer.show(node, soughtLine);
+    soughtLine = undefined;
+    tree.reveal(node);
+  }
+
+  const looks = {
+    list_dir({ directory_entries, next_host_offset }, action) {
+      const node = files.at(action.path, "directory");
+      node.isListed ||= next_host_offset === null;
+      listing.show(node.path, files.learn(directory_entries), action, next_host_offset);
+      tabs.select("Listing");
+      tree.reveal(node);
+    },
+    find({ directory_entries, next_host_offset }, action) {
+      listing.show(`Found under ${action.path ?? "/"}`, files.learn(directory_entries), action, next_host_offset);
+      tabs.select("Listing");
+    },
+    grep({ grep_matches, next_host_offset }, action) {
+      files.learn(grep_matches.map(({ path }) => ({ path })));
+      matches.show(grep_matches, action, next_host_offset);
+      tabs.select("Matches");
+    },
+    read_file({ file_page, output, next_host_offset }, action) {
+      const node = files.at(action.path);
+      // A link or an empty file has no page, only a note.
+      node.page = { ...(file_page ?? { note: output }), next: next_host_offset };
+      showFile(node);
+    },
+    stat({ directory_entries }) {
+      showFile(files.learn(directory_entries)[0]);
+    },
+  };
+
+  return {
+    title: "Host",
+    verbs: Object.keys(looks),
+    evidence: h("div", { class: "host" }, tree.element, h("div", { class: "panel" }, search.element, tabs.element)),
+    findings: report.element,
+    submission: () => ({ report: report.read() }),
+    update(observation, action) {
+      if (isOpening) {
+        isOpening = false;
+        report.ask(observation.host);
+        tree.name(observation.host.hostname);
+        looks.list_dir(observation, { action_type: "list_dir", path: "/" });
+      }
+      if (action.action_type === "submit_report") report.write(action.report ?? {});
+      looks[action.action_type]?.(observation, action);
+      search.show(action);
+      tree.draw();
+    },
+  };
+}

@@ -1,0 +1,145 @@
+"""The workbench: a static page, and the two things that it needs besides a `/ws` session."""
+
+import asyncio
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
+
+from blueteam_env.envs import prompts
+from blueteam_env.envs.env import Env
+from blueteam_env.envs.environment import Environment, resolve
+from blueteam_env.envs.models import Observation
+from blueteam_env.envs.registry import RegisteredTask, Registry
+from blueteam_env.envs.tools import tools
+from blueteam_env.errors import ProtocolError
+
+_FILES = Path(__file__).parent / "data" / "web"
+# Attackers wrote the evidence, so the browser is told to run no inline script and to parse no
+# string as markup. There is no frame-ancestors, since a Space shows the page in a frame.
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",  # or an upgrade could leave a browser with modules of two releases
+}
+# One at a time, so that a crowd of spectators cannot starve the sessions.
+_ANALYSTS = ThreadPoolExecutor(1, thread_name_prefix="analyst")
+
+
+def install(app: FastAPI, registry: Registry) -> None:
+    """Serve the page at `/web`, unless `ENABLE_WEB_INTERFACE` turns it off."""
+    if os.environ.get("ENABLE_WEB_INTERFACE", "").strip().lower() in ("false", "0", "no", "off"):
+        return
+    files = _Files(directory=_FILES)
+    app.include_router(_page_routes(files), include_in_schema=False)
+    app.include_router(_data_routes(registry), include_in_schema=False)
+    app.mount("/web", files)
+
+
+class _Files(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_HEADERS)
+        return response
+
+
+def _page_routes(files: StaticFiles) -> APIRouter:
+    router = APIRouter()
+
+    @router.api_route("/web", methods=["GET", "HEAD"])
+    async def page(request: Request) -> Response:
+        return await files.get_response("index.html", request.scope)
+
+    # Redirects are relative: a proxy may have stripped a prefix, or ended the TLS.
+    @router.api_route("/", methods=["GET", "HEAD"])
+    async def from_root(request: Request) -> Response:
+        return _redirect("web", request)
+
+    @router.api_route("/web/", methods=["GET", "HEAD"])
+    @router.api_route("/web/index.html", methods=["GET", "HEAD"])
+    async def from_below(request: Request) -> Response:
+        return _redirect("../web", request)
+
+    return router
+
+
+def _redirect(path: str, request: Request) -> Response:
+    query = request.url.query
+    return RedirectResponse(f"{path}?{query}" if query else path)
+
+
+def _data_routes(registry: Registry) -> APIRouter:
+    """These are outside `/web/`, all of which is public, so that they need the token."""
+    router = APIRouter(prefix="/workbench")
+
+    @router.get("/catalogue")
+    def catalogue() -> dict[str, Any]:
+        environments = [_describe(each, registry) for each in registry.environments()]
+        return {"environments": environments, "prompts": _prompt_templates()}
+
+    @router.get("/analyst")
+    async def analyst(task_id: str, seed: int | None = None) -> list[dict[str, Any] | None]:
+        # It takes a seed and no split, so it can tell nothing of validation or test.
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(_ANALYSTS, _analyst_actions, registry, task_id, seed)
+
+    return router
+
+
+def _describe(environment: Environment, registry: Registry) -> dict[str, Any]:
+    tasks = [
+        task.summary()
+        | {
+            "has_file": task.task.file is not None,
+            "has_generator": task.task.generator is not None,
+            "has_analyst": _may_be_watched(task),
+        }
+        for task in registry.tasks(environment.name)
+    ]
+    return {"name": environment.name, "tools": tools(environment), "tasks": tasks}
+
+
+def _prompt_templates() -> dict[str, str]:
+    """The messages that a model reads, with `{field}` where an observation's field goes."""
+    blanks: dict[str, Any] = {name: f"{{{name}}}" for name in Observation.model_fields}
+    running, ended = (
+        Observation.model_construct(**blanks | {"done": end}) for end in (False, True)
+    )
+    return {
+        "system": prompts.SYSTEM_PROMPT,
+        "opening": prompts.opening_message(running),
+        "result": prompts.result_message(running),
+        "last_result": prompts.result_message(ended),
+    }
+
+
+def _may_be_watched(task: RegisteredTask) -> bool:
+    return task.environment.analyst is not None and task.own_scenario is None
+
+
+def _analyst_actions(
+    registry: Registry, task_id: str, seed: int | None
+) -> list[dict[str, Any] | None]:
+    """As in an episode file, a last action of None means that the analyst gave up."""
+    env = Env(registry=registry)
+    task, options = env.plan({"task_id": task_id, "seed": seed, "view": "text"})
+    if not _may_be_watched(task):
+        raise ProtocolError(f"no reference analyst may be watched on {task.id}")
+    assert task.environment.analyst
+    observation = env.start(task, options)
+    actions: list[dict[str, Any] | None] = []
+    with closing(resolve(task.environment.analyst)(observation)) as steps, suppress(StopIteration):
+        while not observation.done:
+            actions.append(action := steps.send(observation if actions else None))
+            observation = env.step(action)
+    return actions if observation.done else [*actions, None]
