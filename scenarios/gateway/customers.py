@@ -110,9 +110,8 @@ def draw_customers(
     strangers = [internet.stranger(dice) for _ in range(160)]
     browsers = [Client(each.ip, each.user_agent) for each in strangers]
     office_ip, crawler_ip = internet.address(dice), internet.address(dice)
-    office = [Client(office_ip, each.user_agent) for each in strangers if each.system in _DESKS][
-        :12
-    ]
+    desks = [each for each in strangers if each.system in _DESKS]
+    office = [Client(office_ip, each.user_agent) for each in desks[:12]]
     app_agent = programs.user_agent("apps")
     app = [Client(internet.address(dice), app_agent) for _ in range(90)]
     crawler_agent = dice.pick(table("gateway/data/agents.toml")["crawlers"])

@@ -77,7 +77,7 @@ def test_random_regexes_agree_on_awkward_targets(serve, target, seed):
         source = "".join(pick.choices([each for each in REGEX_PIECES if each != r"\C"], k=3))
         try:
             PatternBlock(source)
-            rules.append(PatternBlock(f"^/n{number}/(?s:.*)(?:{source})"))
+            rules.append(PatternBlock(f"/n{number}/(?s:.*)(?:{source})"))
         except ActionError:
             continue
         for _ in range(12):
@@ -93,11 +93,22 @@ def test_random_regexes_agree_on_awkward_targets(serve, target, seed):
 @both
 def test_addresses_and_anchors_agree(serve, target):
     ranges = [AddressBlock(parse_network(each)) for each in ("192.0.2.64/26", "2001:db8::/32")]
-    regexes = map(PatternBlock, (r"^/a$", r"(?m)^b$", "^27", r"c\+d", "e f", r"\B61", "=é$"))
+    regexes = map(
+        PatternBlock,
+        (r"^/a$", r"(?m)^b$", "^27", r"c\+d", "e f", r"\B61", "=é$", r"g(\s|/\*.*?\*/)+h"),
+    )
     clients = ("192.0.2.63", "192.0.2.64", "192.0.2.127", "2001:db8::9", "2001:db9::9")
-    targets = "/a /a/ /%61 /?%0Ab%0a /?b /%27 /c+d /?c+d /?c%2Bd /e+f /?e+f /%61x /?=%c3%89 /?=%c3"
+    targets = "/a /a/ /%61 /?%0Ab%0a /?b /%27 /c+d /?c+d /?c%2Bd "
+    targets += "/e+f /?e+f /%61x /?=%c3%89 /?=%c3 /?g/*x*/+h"
     requests = [*(request(ip=ip) for ip in clients), *map(request, targets.split())]
     assert_agrees(serve, target, [*ranges, *regexes], requests)
+
+
+@both
+def test_padding_does_not_hide_a_payload(serve, target):
+    rules = [PatternBlock(signatures.SQL["union"]), PatternBlock("'.*sleep")]
+    padded = (f"/?q={'a' * 7000}+union+select", f"/?q=%27{'%20+' * 1700}sleep", f"/?{'a+' * 3500}")
+    assert_agrees(serve, target, rules, [request(each) for each in padded])
 
 
 @both
@@ -128,6 +139,11 @@ def test_a_limit_lets_a_burst_through_for_each_client_in_its_range(serve, target
             assert [ask(request(ip=ip)) for _ in range(3)] == [None, None, third]
 
 
+def test_a_request_on_which_pcre_gives_up_is_refused(serve):
+    with serve("nginx", exported("nginx", PatternBlock("(a|.)+;"))) as ask:
+        assert [ask(request(f"/{'a' * count}")) for count in (5, 60)] == [None, 403]
+
+
 def test_a_regex_that_hangs_a_backtracking_engine_does_not_hang_express(serve):
     with serve("express", exported("express", PatternBlock("(.*)*X$"))) as ask:
         assert [ask(request(f"/{'a' * 5000}{end}")) for end in "!x"] == [None, 403]
@@ -139,6 +155,8 @@ def test_a_regex_that_hangs_a_backtracking_engine_does_not_hang_express(serve):
         ("express", PatternBlock(r"a\C"), "part of a character"),
         ("express", PatternBlock("(" * 300 + "a" + ")" * 300), "nested"),
         ("nginx", PatternBlock(r"\pL"), "non-ASCII"),
+        ("nginx", PatternBlock("(.*)*X$"), "exponential"),
+        ("nginx", PatternBlock(r"(a|\w+\s?)+X"), "exponential"),
         ("nginx", AgentBlock("-" * 2000), "longer than"),
         ("nginx", RateLimit(parse_network("::/0"), 0), "rate of zero"),
     ],

@@ -17,18 +17,17 @@ _LONGEST_PARAMETER = 4000  # nginx reads its configuration through a buffer of 4
 
 
 def translate(rule_id: str, rule: Rule) -> str:
-    """One rule's part of the file. It sets `$blueteam_<id>` for a request that gets a 403."""
+    """One rule's part of the file. It sets `$blueteam_<id>` to 1 for a request that gets a 403."""
     variable = f"$blueteam_{rule_id}"
     match rule:
         case AddressBlock(network):
             directives = f"geo {variable} {{\n    {network} 1;\n}}\n"
         case AgentBlock(user_agent):
             # nginx tries no regex on an empty value, and a missing header is one.
-            directives = _map(
-                '"=$http_user_agent"', variable, [rf"\A={pcre.literal(user_agent)}\z"]
-            )
+            regex = rf"\A={pcre.literal(user_agent)}\z"
+            directives = _map('"=$http_user_agent"', variable, regex, then="1", otherwise="0")
         case PatternBlock(source):
-            directives = _map("$blueteam_target", variable, pcre.translate(source))
+            directives = _chain(variable, pcre.clearances(source, _LONGEST_PARAMETER))
         case RateLimit():
             directives = _limit(rule_id, rule)
     comment = str(rule).encode("ascii", "backslashreplace").decode()
@@ -41,20 +40,23 @@ def assemble(parts: Mapping[str, str]) -> str:
     limits = [rule_id for rule_id, part in parts.items() if "\nlimit_req " in part]
     blocks = "".join(f"$blueteam_{rule_id}" for rule_id in parts if rule_id not in limits)
     status = "\nlimit_req_status 429;\n" if limits else ""
-    return (
-        preamble
-        + "".join(parts.values())
-        + status
-        + "\n"
-        + _map(f'"{blocks}"', "$blueteam_blocked", ["1"])
-    )
+    verdict = _map(f'"{blocks}"', "$blueteam_blocked", "1", then="1", otherwise="0")
+    return f"{preamble}{''.join(parts.values())}{status}\n{verdict}"
 
 
-def _map(subject: str, variable: str, regexes: list[str]) -> str:
-    if any(len(regex) > _LONGEST_PARAMETER for regex in regexes):
+def _map(subject: str, variable: str, regex: str, *, then: str, otherwise: str) -> str:
+    if len(regex) > _LONGEST_PARAMETER:
         raise InexpressibleError("it is longer than one parameter of nginx's configuration may be")
-    entries = "".join(f'    "~{regex}" 1;\n' for regex in regexes)
-    return f"map {subject} {variable} {{\n{entries}}}\n"
+    return f'map {subject} {variable} {{\n    "~{regex}" {then};\n    default {otherwise};\n}}\n'
+
+
+def _chain(variable: str, clearances: list[str]) -> str:
+    """Sets the variable to 0 if the target, as data/preamble.conf marks it, matches them all."""
+    names = [variable, *(f"{variable}_{number}" for number in range(1, len(clearances)))]
+    return "".join(
+        _map("$blueteam_target", name, regex, then=following, otherwise="1")
+        for name, regex, following in zip(names, clearances, [*names[1:], "0"], strict=True)
+    )
 
 
 def _limit(rule_id: str, rule: RateLimit) -> str:

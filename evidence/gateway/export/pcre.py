@@ -18,35 +18,54 @@ from blueteam_env.evidence.gateway.export.characters import (
 )
 from blueteam_env.evidence.gateway.syntax import Anchor, Character, Group, Node, Repeat
 
-_EVERYTHING = ((0, sys.maxunicode),)
 _WORD = ((0x30, 0x39), (0x41, 0x5A), (0x5F, 0x5F), (0x61, 0x7A))
 _HEX = "[0-9A-Fa-f]"
 _IN_PATH = r"\S*+\s"
 _MOST_LISTED = 32  # characters outside ASCII that a class may hold, or lack
 # UTF-8's first bytes, with how many more may follow.
 _LEADS = ((range(0xC2, 0xE0), 1), (range(0xE0, 0xF0), 2), (range(0xF0, 0xF5), 3))
+_FOLLOWERS = range(0x80, 0xC0)
 
 
-def translate(source: str) -> list[str]:
-    """Regexes of which one matches just when the rule does. nginx limits the length of each."""
-    return [
-        _Writer(decoding=decoding).regex(branch)
-        for branch in tree(source).branches
-        for decoding in (False, True)
-    ]
+def clearances(source: str, longest: int) -> list[str]:
+    """Regexes that all match just when the rule's is not found in the target, as sent or decoded.
+
+    nginx takes PCRE's giving up for no match. Put this way round, that refuses the request, so
+    that padding cannot hide a payload. Alternatives are divided to keep within `longest`.
+    """
+
+    def divided(branches: list[list[Node]], decoding: bool) -> list[str]:
+        whole, half = _Writer(decoding=decoding).clearance(Group(branches)), len(branches) // 2
+        if len(whole) <= longest or not half:
+            return [whole]
+        return divided(branches[:half], decoding) + divided(branches[half:], decoding)
+
+    branches = tree(source).branches
+    return divided(branches, decoding=False) + divided(branches, decoding=True)
 
 
 class _Writer:
-    """Writes one regex, for the target as sent or as decoded."""
+    """Writes one regex. Each distinct character's spellings are defined once, and then called."""
 
     def __init__(self, *, decoding: bool) -> None:
         self._decoding = decoding
         self._definitions: dict[str, int] = {}
 
-    def regex(self, nodes: list[Node]) -> str:
-        # Stepping from the start keeps a match from beginning in the middle of an escape.
-        body = rf"\A{self._character(_EVERYTHING)}*?{''.join(map(self._node, nodes))}"
+    def clearance(self, root: Group) -> str:
+        body = rf"\A(?!.*?{self._between_characters()}{self._node(root)})"
         return f"{body}(?(DEFINE){''.join(f'({each})' for each in self._definitions)})"
+
+    def _between_characters(self) -> str:
+        """Not within an escape or a UTF-8 sequence, nor past the mark at the end."""
+        in_sequence = rf"(?<=[\x80-\xff]){self._byte(_FOLLOWERS)}"
+        inside = [r"(?<=\x09)", in_sequence]
+        if self._decoding:
+            inside += [
+                f"(?<=%){_HEX}{_HEX}",
+                f"(?<=%{_HEX}){_HEX}",
+                f"(?<=%[89A-Fa-f]{_HEX}){self._byte(_FOLLOWERS)}",
+            ]
+        return f"(?!{'|'.join(inside)})"
 
     def _node(self, node: Node) -> str:
         match node:
@@ -57,6 +76,8 @@ class _Writer:
             case Group(branches):
                 return _any("".join(map(self._node, branch)) for branch in branches)
             case Repeat(inner, least, most):
+                if most is None and _can_be_one_repeat(inner):
+                    raise InexpressibleError("a repeat of a repeat takes PCRE exponential time")
                 return f"(?:{self._node(inner)}){{{least},{'' if most is None else most}}}"
 
     def _defined(self, text: str) -> str:
@@ -97,7 +118,7 @@ class _Writer:
         lacking = [range(*each) for each in zip(starts, [*ends, sys.maxunicode + 1], strict=True)]
         if sum(map(len, lacking)) > _MOST_LISTED:
             raise InexpressibleError("it has a class of many, but not all, non-ASCII characters")
-        follower = self._byte(range(0x80, 0xC0))
+        follower = self._byte(_FOLLOWERS)
         sequences = [f"{self._byte(leads)}{follower}{{0,{more}}}" for leads, more in _LEADS]
         anything = self._defined(f"(?>{'|'.join([*sequences, self._byte(range(0x80, 0x100))])})")
         exceptions = self._encoded(lacking)
@@ -119,6 +140,21 @@ def literal(text: str) -> str:
 
 def _literal(byte: int) -> str:
     return chr(byte) if bytes([byte]).isalnum() else rf"\x{byte:02x}"
+
+
+def _can_be_one_repeat(node: Node) -> bool:
+    """Whether an endless repeat can be all that a node matches, as in `(a+b?|c)`."""
+    if isinstance(node, Repeat):
+        return node.most is None or _can_be_one_repeat(node.node)
+    return isinstance(node, Group) and any(
+        _can_be_one_repeat(each) and all(map(_is_optional, [*branch[:n], *branch[n + 1 :]]))
+        for branch in node.branches
+        for n, each in enumerate(branch)
+    )
+
+
+def _is_optional(node: Node) -> bool:
+    return isinstance(node, Repeat) and not node.least
 
 
 def _members(matched: Ranges, among: range) -> list[int]:
