@@ -55,7 +55,7 @@ def test_return_equals_score_when_the_steps_run_out(task):
 @pytest.mark.parametrize("view", ["full", "text"])
 def test_observations_do_not_depend_on_the_key(task, view):
     scenario = task.scenario(("train", 0))
-    swapped = dataclasses.replace(scenario, key=task.scenario(("train", 1)).key)
+    swapped = dataclasses.replace(scenario, key=task.scenario(("train", 2)).key)
     runs = [Run(task, each, ResetOptions(seed=0, view=view)) for each in (scenario, swapped)]
     *before_the_end, last = untidy_actions(task)
 
