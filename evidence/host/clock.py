@@ -17,6 +17,7 @@ _FORMATS = (
     "%b %d %H:%M:%S %Y",
     "%b %d %Y %H:%M:%S",
     "%a %b %d %H:%M:%S %Y",
+    "%d %b %Y %H:%M:%S",
     "%d/%b/%Y:%H:%M:%S",
     "%Y/%m/%d %H:%M:%S",
 )
