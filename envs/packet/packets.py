@@ -1,6 +1,7 @@
 """Packets as the agent sees them: the list, and one packet in full."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from blueteam_env.envs.packet.models import PacketRecord
 from blueteam_env.envs.packet.paging import check_offset, fitting, page
@@ -23,25 +24,32 @@ def stream_label(flow: Conversation) -> str:
 
 
 def packet_record(capture: Capture, number: int, *, revealed: bool) -> PacketRecord:
+    """A record of the caller's own. Only what goes into it is shared between episodes."""
+    record = PacketRecord.model_validate(capture.derived(_record_fields, number))
+    if revealed:
+        record.is_revealed = True
+        record.full_payload = capture.packet(number).payload.decode(errors="backslashreplace")
+    return record
+
+
+def _record_fields(capture: Capture, number: int) -> dict[str, Any]:
     packet = capture.packet(number)
-    return PacketRecord(
-        packet_id=packet_id(number),
-        timestamp=packet.time_us / 1e6,
-        src_ip=packet.src,
-        dst_ip=packet.dst,
-        src_port=packet.src_port,
-        dst_port=packet.dst_port,
-        protocol=protocol_name(packet),
-        payload_size=packet.payload_size,
-        ttl=packet.ttl,
-        flags=packet.flag_names,
-        is_revealed=revealed,
-        payload_preview=preview(packet.payload, _PREVIEW_LENGTH),
-        full_payload=packet.payload.decode(errors="backslashreplace") if revealed else None,
-        length=packet.length,
-        stream=capture.conversation(number).stream,
-        info=shortened(info(capture, number), _INFO_LENGTH),
-    )
+    return {
+        "packet_id": packet_id(number),
+        "timestamp": packet.time_us / 1e6,
+        "src_ip": packet.src,
+        "dst_ip": packet.dst,
+        "src_port": packet.src_port,
+        "dst_port": packet.dst_port,
+        "protocol": protocol_name(packet),
+        "payload_size": packet.payload_size,
+        "ttl": packet.ttl,
+        "flags": tuple(packet.flag_names),
+        "payload_preview": preview(packet.payload, _PREVIEW_LENGTH),
+        "length": packet.length,
+        "stream": capture.conversation(number).stream,
+        "info": shortened(info(capture, number), _INFO_LENGTH),
+    }
 
 
 def packet_list(

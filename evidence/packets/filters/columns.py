@@ -1,5 +1,6 @@
 """A field's values over a whole capture, and the ways in which they are read from it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from ipaddress import ip_address
 from itertools import compress
@@ -8,7 +9,6 @@ from typing import Any, NamedTuple, TypeAlias
 from blueteam_env.evidence.packets.capture import Capture
 from blueteam_env.evidence.packets.filters.values import Kind
 from blueteam_env.evidence.packets.frameset import FrameSet, frame_set
-from blueteam_env.evidence.packets.protocols.pipe import Message
 from blueteam_env.evidence.packets.record import (
     ARP,
     ETHERNET,
@@ -61,15 +61,6 @@ def layers(capture: Capture, name: str) -> list[tuple[int, Packet]]:
     return capture.derived(_by_layer).get(name, [])
 
 
-def messages(capture: Capture) -> list[tuple[int, Message]]:
-    return [
-        (number, message)
-        for conversation in capture.conversations
-        for number, completed in capture.messages_in(conversation).items()
-        for message in completed
-    ]
-
-
 def header(kind: Kind, layer: str, *readers: Callable[[Packet], Any]) -> Field:
     """A field of a protocol's header. A reader returns None where its packet lacks the field."""
     return Field(
@@ -98,14 +89,18 @@ def protocol(kind: Kind, layer: str, read: Callable[[Packet], bytes | None]) -> 
 
 def application(kind: Kind, name: str) -> Field:
     """An application protocol's name, or one of its fields."""
+    return Field(kind, lambda capture: capture.derived(_by_application_field).get(name, ()))
 
-    def occurrences(capture: Capture) -> Iterator[tuple[int, int | bytes]]:
-        for number, message in capture.derived(messages):
-            if message.protocol == name:
-                yield number, message.data
-            yield from [(number, value) for field, value in message.fields if field == name]
 
-    return Field(kind, occurrences)
+def _by_application_field(capture: Capture) -> dict[str, list[tuple[int, int | bytes]]]:
+    found: dict[str, list[tuple[int, int | bytes]]] = defaultdict(list)
+    for conversation in capture.conversations:
+        for number, messages in capture.messages_in(conversation).items():
+            for message in messages:
+                found[message.protocol].append((number, message.data))
+                for name, value in message.fields:
+                    found[name].append((number, value))
+    return found
 
 
 def _by_layer(capture: Capture) -> dict[str, list[tuple[int, Packet]]]:

@@ -23,7 +23,7 @@ _MAX_CHANGES = 2
 
 @dataclass(frozen=True)
 class Operand:
-    name: str
+    label: str  # as it was written
     field: Field
     kind: Kind
     changes: tuple[Callable[[Any], Any], ...] = ()  # each gives None where there is no result
@@ -40,7 +40,7 @@ class Operand:
         if function not in _FUNCTIONS:
             raise FilterError(f"unknown function {function[:40]!r}; use {', '.join(_FUNCTIONS)}")
         self.require_bytes(f"{function}()")
-        return self._then(*_FUNCTIONS[function])
+        return self._then(f"{function}({self.label})", *_FUNCTIONS[function])
 
     def sliced(self, brackets: str) -> "Operand":
         self.require_bytes("a slice")
@@ -56,25 +56,25 @@ class Operand:
             part = value[start:][:size]
             return part if -len(value) <= start < len(value) and size in (None, len(part)) else None
 
-        return self._then(BYTES, cut)
+        return self._then(self.label + brackets, BYTES, cut)
 
     def masked(self, literal: str) -> "Operand":
         if self.kind is not INTEGER:
-            raise FilterError(f"& needs a numeric field, and {self.name} is not one")
-        return self._then(INTEGER, self.span(literal)[0].__and__)
+            raise FilterError(f"& needs a numeric field, and {self.label[:60]} is not one")
+        return self._then(f"{self.label} & {literal}", INTEGER, self.span(literal)[0].__and__)
 
     def span(self, literal: str) -> tuple[Any, Any]:
         """The lowest and highest value that a literal equals."""
         try:
             return self.kind.span(literal)
         except ValueError:
-            fault = f"{self.name} takes {self.kind.description}, not {literal[:60]!r}"
+            fault = f"{self.label[:60]} takes {self.kind.description}, not {literal[:60]!r}"
             raise FilterError(fault) from None
 
     def require_bytes(self, operation: str) -> None:
         if not self.kind.is_bytes:
             raise FilterError(
-                f"{operation} needs text or bytes, but {self.name} is {self.kind.description}"
+                f"{operation} needs text or bytes, but {self.label[:60]} is {self.kind.description}"
             )
 
     def where(self, capture: Capture, holds: Callable[[Any], object]) -> FrameSet:
@@ -94,7 +94,7 @@ class Operand:
             return self.where(capture, lambda _: True)
         return capture.derived(frames_with, self.field)
 
-    def _then(self, kind: Kind, change: Callable[[Any], Any]) -> "Operand":
+    def _then(self, label: str, kind: Kind, change: Callable[[Any], Any]) -> "Operand":
         if len(self.changes) == _MAX_CHANGES:
             raise FilterError(f"a field takes at most {_MAX_CHANGES} slices, masks and functions")
-        return replace(self, kind=kind, changes=(*self.changes, change))
+        return replace(self, label=label, kind=kind, changes=(*self.changes, change))

@@ -2,8 +2,8 @@
 
 import operator
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from functools import cache, partial, reduce
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, lru_cache, partial, reduce
 from importlib.resources import files
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
@@ -12,7 +12,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from blueteam_env.evidence.packets.capture import Capture
 from blueteam_env.evidence.packets.filters.operands import Operand
-from blueteam_env.evidence.packets.filters.search import Search
+from blueteam_env.evidence.packets.filters.search import Search, byte_regex
 from blueteam_env.evidence.packets.filters.values import INTEGER, FilterError, string
 from blueteam_env.evidence.packets.frameset import FrameSet, first_frames
 from blueteam_env.settings import settings
@@ -22,6 +22,7 @@ Span: TypeAlias = tuple[Any, Any]
 MAX_DEPTH = 32
 MAX_COST = 128
 _CONTAINS_COST, _MATCHES_COST, _CHANGE_COST = 8, 32, 7  # a plain comparison costs 1
+_REMEMBERED = 128  # filters, and tests for each capture: the rollouts of a group repeat many
 _SYMBOLS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "~=": "!=="}
 _EXAMPLE = 'ip.src == 192.0.2.7 and tcp.port in {80, 443} and frame contains "admin"'
 
@@ -37,6 +38,11 @@ def compile_filter(text: str) -> Filter:
     limit = settings().max_filter_length
     if len(text) > limit:
         raise FilterError(f"the filter has {len(text)} characters; the limit is {limit}")
+    return _compiled(text)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _compiled(text: str) -> Filter:
     try:
         compiled: Any = _parser().parse(text)
     except UnexpectedInput as error:
@@ -69,7 +75,7 @@ class _Compiler(Transformer[Token, Filter]):
 
     def presence(self, operand: Operand) -> Filter:
         if operand.changes and operand.kind is INTEGER:
-            return _test(operand, bool)
+            return _test(operand, "!= 0", bool)
         return Filter(operand.present, _cost(operand))
 
     def comparison(self, operand: Operand, relation: str, literal: str) -> Filter:
@@ -83,21 +89,29 @@ class _Compiler(Transformer[Token, Filter]):
             ">=": partial(operator.le, low),
         }
         if relation in tests:
-            return _test(operand, tests[relation])
+            return _test(operand, (relation, literal), tests[relation])
         # These two hold for every occurrence: `ip.addr != A` means that neither end is A.
-        return _never(operand, tests["==" if relation == "!=" else "!=="])
+        some = self.comparison(operand, "==" if relation == "!=" else "!==", literal)
+        return some._replace(select=lambda c: operand.present(c) & ~some.select(c))
 
     def containment(self, operand: Operand, literal: str) -> Filter:
         operand.require_bytes("contains")
         needle = operand.span(literal)[0]
-        return _test(operand, lambda value: needle and needle in value, _CONTAINS_COST)
+        return _test(
+            operand, ("contains", needle), lambda value: needle and needle in value, _CONTAINS_COST
+        )
 
     def match(self, operand: Operand, literal: str) -> Filter:
         operand.require_bytes("matches")
-        return _test(operand, Search(string(literal)).finds, _MATCHES_COST)
+        regex = byte_regex(string(literal))
+        return _remembered(
+            (operand.label, "matches", literal),
+            lambda capture: operand.where(capture, Search(regex).finds),
+            _cost(operand, _MATCHES_COST),
+        )
 
     def membership(self, operand: Operand, members: Sequence[Span]) -> Filter:
-        return _test(operand, _within(operand, members), 2)
+        return _test(operand, ("in", repr(members)), _within(operand, members), 2)
 
     def exclusion(self, operand: Operand, members: Sequence[Span]) -> Filter:
         return self.negation(self.membership(operand, members))
@@ -109,7 +123,7 @@ class _Compiler(Transformer[Token, Filter]):
         return members
 
     def member(self, low: str, high: str | None = None) -> Span:
-        return low, high or low
+        return str(low), str(high or low)
 
     def field(self, name: str) -> Operand:
         return Operand.named(str(name))
@@ -131,12 +145,28 @@ def _within(operand: Operand, members: Sequence[Span]) -> Callable[[Any], bool]:
     return lambda value: (at := bisect_right(lows, value)) > 0 and value <= reach[at - 1]
 
 
-def _test(operand: Operand, holds: Callable[[Any], object], cost: int = 1) -> Filter:
-    return Filter(lambda capture: operand.where(capture, holds), _cost(operand, cost))
+def _test(
+    operand: Operand, name: Hashable, holds: Callable[[Any], object], cost: int = 1
+) -> Filter:
+    select = partial(operand.where, holds=holds)
+    return _remembered((operand.label, name), select, _cost(operand, cost))
 
 
-def _never(operand: Operand, holds: Callable[[Any], object]) -> Filter:
-    return Filter(lambda c: operand.present(c) & ~operand.where(c, holds), _cost(operand))
+def _remembered(name: Hashable, select: Callable[[Capture], FrameSet], cost: int) -> Filter:
+    def recall(capture: Capture) -> FrameSet:
+        results = capture.derived(_results)
+        frames = results.get(name)
+        if frames is None:
+            if len(results) >= _REMEMBERED:
+                results.clear()
+            frames = results[name] = select(capture)
+        return frames
+
+    return Filter(recall, cost)
+
+
+def _results(_: Capture) -> dict[Hashable, FrameSet]:
+    return {}
 
 
 def _cost(operand: Operand, base: int = 1) -> int:

@@ -3,7 +3,7 @@
 from time import thread_time_ns
 
 from blueteam_env.evidence.packets.filters.values import FilterError
-from blueteam_env.evidence.regex import compile_regex
+from blueteam_env.evidence.regex import Regex, compile_regex
 
 MAX_INSTRUCTIONS = 1250
 _TIMED_FROM = 128  # bytes
@@ -12,21 +12,26 @@ _MAX_SLOW_SEARCHES = 100
 _ADVICE = "use * or + in place of counted repeats such as .{20}"
 
 
+def byte_regex(pattern: bytes) -> Regex:
+    """RE2 reads UTF-8, so pattern and text go through Latin-1 to make each byte one character."""
+    regex = compile_regex(pattern.decode("latin-1"), ignore_case=True)
+    if regex.programsize > MAX_INSTRUCTIONS:
+        raise FilterError(
+            f"the regex is over the limit of {MAX_INSTRUCTIONS} instructions; {_ADVICE}"
+        )
+    return regex
+
+
 class Search:
-    """Looks for a pattern in bytes, ignoring case.
+    """One pass of a `byte_regex` over a capture.
 
     RE2 is linear in the text, but a pattern as short as `[^a].{20}x` overflows its DFA and runs 500
     times slower, which no limit on size can foresee. So a search that is slow again and again is
     refused. Counting slow searches, not seconds, keeps a pause of the process from mattering.
     """
 
-    def __init__(self, pattern: bytes) -> None:
-        # RE2 reads UTF-8, so pattern and text go through Latin-1 to make each byte one character.
-        self._regex = compile_regex(pattern.decode("latin-1"), ignore_case=True)
-        if self._regex.programsize > MAX_INSTRUCTIONS:
-            raise FilterError(
-                f"the regex is over the limit of {MAX_INSTRUCTIONS} instructions; {_ADVICE}"
-            )
+    def __init__(self, regex: Regex) -> None:
+        self._regex = regex
         self._timed = self._slow = 0
 
     def finds(self, data: bytes) -> bool:

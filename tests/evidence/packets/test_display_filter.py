@@ -128,6 +128,13 @@ def test_a_regex_that_overflows_the_dfa_is_stopped_and_a_long_plain_one_is_not()
     assert selected(capture, 'udp.payload matches "[0-9a-f]{64}|(union|select).*from"') == []
 
 
+def test_remembered_tests_are_told_apart_by_operand_and_capture(capture):
+    other = Capture(capture.packets[3:])
+    assert selected(capture, "tcp.payload[0] == 47")[0] == 4
+    assert selected(capture, "tcp.payload[1] == 47") == []
+    assert selected(other, "tcp.payload[0] == 47")[0] == 1
+
+
 def test_brackets_alone_cost_nothing(capture):
     assert selected(capture, "(" * 2000 + "arp" + ")" * 2000) == selected(capture, "arp")
 
