@@ -36,7 +36,9 @@ def packet_floods() -> Steps[list[Finding]]:
         if group.clients >= _CROWD and not group.sent:
             found.append(Finding("ddos", f"{crafted} && {group.service.filter}"))
     for group in (yield from roll_up("service", "udp && !dns && !ntp && !icmp", limit=3)):
-        if group.clients >= _SEVERAL and group.packets >= _UDP_FLOOD and _one_way(group):
+        # A peer that retries in vain is one-way too, but waits seconds between its tries.
+        rapid = group.packets > _SEVERAL * group.flows * max(group.duration, 1)
+        if group.packets >= _UDP_FLOOD and rapid and _one_way(group):
             found.append(Finding("ddos", group.service.filter))
     return found
 

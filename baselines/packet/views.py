@@ -9,7 +9,7 @@ from blueteam_env.baselines.agent import Steps, act
 _GROUP = re.compile(
     r"^(?P<name>.+?) flows=(?P<flows>\d+)(?: clients=(?P<clients>\d+))?"
     r"(?: services=(?P<services>\d+))? (?P<packets>\d+)p (?P<sent>\d+)/(?P<received>\d+)B "
-    r"(?P<start>-?\d+)-(?P<end>-?\d+) ~\S+ pkt_(?P<first>\d+) ?(?P<request>.*)$",
+    r"(?P<start>-?\d+)-(?P<end>-?\d+) ~(?P<duration>\S+) pkt_(?P<first>\d+) ?(?P<request>.*)$",
     re.MULTILINE,
 )
 _FLOW = re.compile(
@@ -47,6 +47,7 @@ class Group(NamedTuple):
     end: int
     first: int
     request: str
+    duration: float  # the median of its flows
 
     @property
     def client(self) -> str:
@@ -82,8 +83,8 @@ def roll_up(by: str, filter: str = "", **options: Any) -> Steps[list[Group]]:
     where = {"filter": filter} if filter else {}
     seen = yield act("list_flows", **where, group_by=by, **options)
     return [
-        Group._make([name, *(int(count or 1) for count in counts), request])
-        for name, *counts, request in _GROUP.findall(seen.output)
+        Group._make([name, *(int(n or 1) for n in counts), int(first), request, float(duration)])
+        for name, *counts, duration, first, request in _GROUP.findall(seen.output)
     ]
 
 

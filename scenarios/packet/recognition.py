@@ -7,6 +7,7 @@ from blueteam_env.scenarios.wordlists import table
 
 _FIRST_EPHEMERAL_PORT = 10_000
 _LARGEST_BARE_REQUEST = 100
+_BROWSER_REQUEST = (520, 620)  # bytes, with a form or a query
 _ETHERNET_PADDING = 6  # CICFlowMeter counts the padding of a short frame as payload
 
 
@@ -79,8 +80,9 @@ def _turns(flow: Flow, activity: Activity) -> int:
     if activity.received is None:
         return max(spare, 1)
     limits = [spare // 2, flow.backward_packets - activity.overhead // 2]
-    if flow.forward_bytes is not None and activity.sent:
-        limits.append(flow.forward_bytes // activity.sent[0])
+    sent = activity.sent or (_BROWSER_REQUEST if "website" in activity.servers else None)
+    if flow.forward_bytes is not None and sent:
+        limits.append(flow.forward_bytes // sent[0])
     if flow.backward_bytes is not None:
         limits.append(flow.backward_bytes // activity.received[0])
     return max(min(limits), 1)

@@ -12,10 +12,10 @@ from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.internet import Device, device, domain_name
 from blueteam_env.scenarios.packet.activities import activities, variants
 from blueteam_env.scenarios.packet.call import Call
-from blueteam_env.scenarios.packet.dialogue import Dialogue
+from blueteam_env.scenarios.packet.dialogue import SECOND, Dialogue
 from blueteam_env.scenarios.packet.fitting import PACKET_CAP, capped, fit_datagrams, fit_segments
 from blueteam_env.scenarios.packet.flow import BENIGN, Flow
-from blueteam_env.scenarios.packet.protocols import dns
+from blueteam_env.scenarios.packet.protocols import dns, http
 from blueteam_env.scenarios.packet.recognition import recognised
 from blueteam_env.scenarios.packet.scenario import PacketScenario
 from blueteam_env.scenarios.packet.transport import Link, tcp, transmit, udp
@@ -71,6 +71,8 @@ class Synthesiser:
         packets = self._carry(
             flow, Link(*ports, start_us, flow.duration_us, flow.measured), dialogue
         )
+        if packets[-1].time_us // SECOND != flow.start_us // SECOND:
+            packets = [http.dated(each) if each.payload else each for each in packets]
         self._busy_until[ends] = packets[-1].time_us + 1
         techniques = activity.techniques
         if activity.pattern != flow.label:

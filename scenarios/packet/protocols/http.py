@@ -4,6 +4,7 @@ import time
 from functools import cache, lru_cache
 from http import HTTPStatus
 
+from blueteam_env.evidence.packets.record import Packet
 from blueteam_env.scenarios.packet.call import Call
 from blueteam_env.scenarios.packet.dialogue import SECOND, Message, answer
 from blueteam_env.scenarios.packet.protocols.filler import filler
@@ -81,6 +82,20 @@ def binary(call: Call, content_type: str, magic: bytes) -> Message:
     size = call.received(2000)
     size -= len(response_head(call, 200, content_type, size)) + len(magic)
     return respond(call, 200, magic + filler(call.dice, size), content_type)
+
+
+def dated(packet: Packet) -> Packet:
+    """The packet, with its own time in the Date header if it begins a response.
+
+    A voice cannot know that time, since pauses are stretched after it has spoken.
+    """
+    if not packet.payload.startswith(b"HTTP/1.1 "):
+        return packet
+    before, header, after = packet.payload.partition(b"\r\nDate: ")
+    date = _date(packet.time_us // SECOND).encode()[: len(after)]
+    if after.startswith(date):
+        return packet
+    return packet._replace(payload=before + header + date + after[len(date) :])
 
 
 @cache

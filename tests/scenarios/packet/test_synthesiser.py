@@ -1,3 +1,4 @@
+from email.utils import formatdate
 from itertools import product
 
 import pytest
@@ -60,12 +61,20 @@ def test_a_row_keeps_its_ports_counts_sizes_and_timing(label, port, counts, size
 
 
 def test_a_long_row_is_scaled_to_the_cap():
-    flow = row("web_bruteforce", (200, 100), (56_000, 72_000), seconds=34)
+    flow = row("web_bruteforce", (200, 100), (44_000, 72_000), seconds=34)
     packets = packets_of(flow, cap=60)
     counts, sizes = sides(packets, flow)
     assert counts == (40, 20)
-    assert sizes == pytest.approx((11_200, 14_400), rel=0.02)
+    assert sizes == pytest.approx((8_800, 14_400), rel=0.02)
     assert packets[-1].time_us - packets[0].time_us == 34_000_000
+
+
+def test_each_response_is_dated_when_it_is_sent():
+    packets = packets_of(row("web_xss", (25, 14), seconds=60))
+    responses = [each for each in packets if each.payload.startswith(b"HTTP/")]
+    assert len(responses) > 5
+    for each in responses:
+        assert formatdate(each.time_us // 10**6, usegmt=True).encode() in each.payload
 
 
 def test_an_attack_row_without_payload_grows_just_enough_to_show_its_attack():
