@@ -22,7 +22,7 @@ app = typer.Typer(add_completion=False)
 
 @app.command()
 def plot_slope(
-    count: Annotated[int, typer.Option("-n", min=2, help="Test scenarios a task.")] = 50,
+    count: Annotated[int, typer.Option("-n", min=2, help="Test scenarios a task.")] = 20,
     out: Path = DEFAULT_OUT,
 ) -> None:
     """Measure the slope of every task, print the figures, and draw them."""

@@ -64,7 +64,7 @@ def remarks(audits: Mapping[str, TaskAudit]) -> list[str]:
     for task_id, audit in audits.items():
         for name, reason in audit.fair.items():
             score = figure(audit.shortcuts[name])
-            lines.append(f"{task_id}: {name} scores {score}, and is a fair answer. {reason}")
+            lines.append(f"{task_id}: {name} scores {score}, a fair answer: {reason.rstrip('.')}.")
         if audit.extended:
             played = ", ".join(f"{name} {count}" for name, count in audit.extended.items())
             lines.append(f"{task_id}: more scenarios were played to settle close calls: {played}.")

@@ -47,9 +47,9 @@ def test_a_flawed_task_fails_and_the_flaw_is_named(flawed, finding):
 
 
 def test_a_fair_shortcut_is_reported_with_its_reason_and_held_to_no_bar():
-    audit = audit_task(doors(tier="first", fair_shortcuts={"first_door": "It is the way in."}), 3)
+    audit = audit_task(doors(tier="first", fair_shortcuts={"first_door": "it is the way in"}), 3)
     assert (audit.passed, audit.shortcuts["first_door"], audit.best_shortcut) == (True, 1, None)
-    assert "doors/first: first_door scores 1.000, and is a fair answer. It is the way in." in (
+    assert "doors/first: first_door scores 1.000, a fair answer: it is the way in." in (
         findings.remarks({"doors/first": audit})
     )
 
