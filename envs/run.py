@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from blueteam_env.envs.actions import parse
@@ -113,7 +114,8 @@ class Run:
     def _observe(self, output: str, error: str | None = None, reward: float = 0.0) -> Observation:
         grade = self.grade
         score = grade.score if grade else None
-        return self.task.environment.observation_model.model_construct(
+        return _construct(
+            self.task.environment.observation_model,
             task_id=self.task.id,
             task_description=self._description,
             output=_capped(output),
@@ -127,6 +129,31 @@ class Run:
             review=self.episode.review() if grade and self._shows_answer else None,
             **self.episode.fields(full=self.options.view == "full", score=score),
         )
+
+
+def _construct(model: type[Observation], /, **given: Any) -> Observation:
+    """`model.model_construct(**given)` in a quarter of the time: that one seeks aliases."""
+    defaults, containers = _defaults(model)
+    fields = defaults | given
+    for name in containers.difference(given):
+        fields[name] = fields[name].copy()
+    observation = model.__new__(model)
+    observation.__setstate__(
+        {
+            "__dict__": fields,
+            "__pydantic_fields_set__": set(given),
+            "__pydantic_extra__": None,
+            "__pydantic_private__": None,
+        }
+    )
+    return observation
+
+
+@cache
+def _defaults(model: type[Observation]) -> tuple[dict[str, Any], set[str]]:
+    """Each field's default, and the names of those that observations must not share."""
+    defaults = vars(model.model_construct())
+    return defaults, {name for name, value in defaults.items() if isinstance(value, list | dict)}
 
 
 def _capped(output: str) -> str:

@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
 from blueteam_env.envs.registry import RegisteredTask
 from blueteam_env.scenarios.draws import Split
@@ -11,6 +12,7 @@ from blueteam_env.scenarios.scenario import Scenario
 from blueteam_env.settings import settings
 
 Place = tuple[Split, int] | None
+Key = tuple[RegisteredTask, Place]
 
 
 @dataclass
@@ -20,30 +22,34 @@ class _Slot:
 
 
 class ScenarioCache:
-    """The most recently played scenarios. Threads that ask for the same one build it once."""
+    """The most recently played scenarios, and any older one that an episode still holds.
+
+    Threads that ask for the same one build it once.
+    """
 
     def __init__(self) -> None:
-        self._slots: OrderedDict[tuple[RegisteredTask, Place], _Slot] = OrderedDict()
+        self._slots: OrderedDict[Key, _Slot] = OrderedDict()
+        self._alive: WeakValueDictionary[Key, Scenario[Any]] = WeakValueDictionary()
         self._lock = threading.Lock()
 
     def holds(self, task: RegisteredTask, place: Place) -> bool:
-        slot = self._slots.get((task, place))
-        return slot is not None and slot.scenario is not None
+        return (task, place) in self._alive
 
     def get(self, task: RegisteredTask, place: Place) -> Scenario[Any]:
         with self._lock:
-            slot = self._slots.setdefault((task, place), _Slot())
+            slot = self._slots.setdefault((task, place), _Slot(self._alive.get((task, place))))
             self._slots.move_to_end((task, place))
             while len(self._slots) > settings().cached_scenarios:
                 self._slots.popitem(last=False)
         with slot.building:
             if slot.scenario is None:
-                slot.scenario = task.scenario(place)
+                slot.scenario = self._alive[task, place] = task.scenario(place)
             return slot.scenario
 
     def clear(self) -> None:
         with self._lock:
             self._slots.clear()
+            self._alive.clear()
 
 
 SCENARIOS = ScenarioCache()

@@ -74,7 +74,7 @@ def verb(
 
     Args:
         read_only: It looks at the evidence and adds nothing to the answer.
-        slow: Its cost grows with the evidence or its arguments, so a server runs it off the loop.
+        slow: It can take over a millisecond on a built-in task, so a server runs it off the loop.
         aliases: Other names that are accepted but not advertised.
     """
 

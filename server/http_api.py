@@ -79,9 +79,7 @@ def _episode_routes(sessions: SessionTable) -> APIRouter:
     @router.get("/grader")
     async def grader(name: SessionName = "") -> Response:
         """The score. Before the end, only in shaped mode and where grading is live."""
-        session = existing(name)
-        async with session.turn:
-            return _json(session.env.run.report_grade())
+        return _json(await existing(name).grade())
 
     return router
 

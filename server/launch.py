@@ -16,6 +16,7 @@ from blueteam_env.settings import settings
 # A message over the limit is read and refused, and its session lives on. One over this many
 # times the limit is not worth buffering, and closes the socket.
 _BUFFER_FACTOR = 32
+_SPARE_FILES = 256
 
 
 def launch(
@@ -32,6 +33,7 @@ def launch(
     # Bad settings, files and addresses are reported here, before the slow imports.
     default_registry().tasks()
     _check_address(host, port)
+    allow_many_sockets()
     print(f"Starting on http://{host}:{port}", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="blueteam-metrics-") as shared_metrics:
         if workers > 1:
@@ -44,9 +46,24 @@ def launch(
             log_level="warning",
             ws_per_message_deflate=False,
             ws_max_size=_BUFFER_FACTOR * settings().max_message_bytes,
+            # A trainer may block its event loop for minutes. The idle limit finds dead clients.
+            ws_ping_timeout=None,
             timeout_graceful_shutdown=1,  # episodes have had their grace by then
             timeout_worker_healthcheck=60,  # a worker spends its first seconds importing
         )
+
+
+def allow_many_sockets() -> None:
+    """Each session is an open file, and a shell often starts with a limit of 1,024 or 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 2 * settings().max_sessions + _SPARE_FILES
+        if 0 < soft < wanted:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (min(wanted, hard if hard > 0 else wanted), hard)
+            )
 
 
 def worker_count() -> int:

@@ -7,6 +7,9 @@ from pydantic_core import from_json
 from blueteam_env.errors import BlueteamError
 from blueteam_env.settings import settings
 
+_MIN_VALUES = 1000  # a small limit on lists must leave room for an ordinary message
+_MAX_NAME_LENGTH = 255
+_RPC_FIELDS = {"jsonrpc", "id", "method", "params"}
 _FRAME_FIELDS = {
     "reset": {"type", "data"},
     "step": {"type", "data"},
@@ -34,6 +37,7 @@ def check_size(size: int) -> None:
 def parse(raw: bytes) -> Any:
     """Strict JSON within the limits: no NaN, lone surrogate, endless number or deep nesting."""
     check_size(len(raw))
+    _check_value_count(raw)
     try:
         value = from_json(raw, allow_inf_nan=False)
     except ValueError as error:
@@ -67,6 +71,32 @@ def check_envelope(frame: dict[str, Any]) -> None:
         frame.get("data", {} if kind == "reset" else None), dict
     ):
         raise RefusedError(f"the data of a {kind} message must be a JSON object")
+
+
+def check_rpc(request: dict[str, Any]) -> None:
+    """OpenEnv would echo these whole, and crash on a session id that is a list or an object."""
+    if not request.keys() <= _RPC_FIELDS:
+        raise RefusedError(f"a JSON-RPC request has only {', '.join(sorted(_RPC_FIELDS))}")
+    params = request.get("params")
+    names = {name: request.get(name) for name in ("id", "method")}
+    names["session_id"] = params.get("session_id") if isinstance(params, dict) else None
+    for field, value in names.items():
+        if isinstance(value, dict | list) or len(str(value)) > _MAX_NAME_LENGTH:
+            raise RefusedError(f"{field} must be a string of at most {_MAX_NAME_LENGTH} characters")
+
+
+def _check_value_count(raw: bytes) -> None:
+    """A parser stops every session until it is done, and its time goes by values, not bytes."""
+    limit = max(_MIN_VALUES, 3 * settings().max_list_length)
+    if len(raw) > limit and _count_marks(raw) > limit:
+        # Once the escapes are gone, every other piece between quotes is outside all strings.
+        pieces = raw.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 2 * limit)
+        if _count_marks(b"".join(pieces[::2])) > limit:
+            raise RefusedError(f"the message is over the limit of {limit} JSON values", 413)
+
+
+def _count_marks(raw: bytes) -> int:
+    return len(raw) - len(raw.translate(None, b",:[{"))
 
 
 def _deeper_than(value: Any, limit: int) -> bool:

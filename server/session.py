@@ -4,32 +4,32 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from openenv.core.env_server.interfaces import Environment as OpenEnvEnvironment
 from openenv.core.env_server.types import EnvironmentMetadata
+from pydantic_core import to_json
 
 from blueteam_env import __version__
 from blueteam_env.envs.actions import as_fields, find_verb
 from blueteam_env.envs.env import Env
 from blueteam_env.envs.models import Observation, State
 from blueteam_env.envs.registry import Registry
+from blueteam_env.envs.run import Run
 from blueteam_env.envs.scenario_cache import SCENARIOS
 from blueteam_env.errors import BlueteamError
-from blueteam_env.server import telemetry
+from blueteam_env.server import lanes, telemetry
 from blueteam_env.server.mcp import ToolClient
 from blueteam_env.server.splits import TaskSplits
 from blueteam_env.server.wire import Reply, WireAction
 
+T = TypeVar("T")
+
 NAME = "blueteam_env"
 DESCRIPTION = "Defensive security tasks: packet captures, breached hosts and API gateways."
 
-# Python runs one thread at a time, so more of them would only take turns from the event loop.
-# Resets have their own, so that a burst of them does not hold up filters and searches.
-_RESETS = ThreadPoolExecutor(1, thread_name_prefix="reset")
-_SLOW_STEPS = ThreadPoolExecutor(2, thread_name_prefix="step")
+_SMALL_ACTION_BYTES = 4096
 _log = logging.getLogger(__name__)
 
 
@@ -44,11 +44,17 @@ class Session(TaskSplits, OpenEnvEnvironment[Any, Any, Any]):
         self.registry = registry
         self.env = Env(registry=registry)
         self.mcp_client = ToolClient(self)
-        self.turn = asyncio.Lock()
+        self._turn = asyncio.Lock()
+        self._lane = lanes.Lane()
 
     @property
     def is_playing(self) -> bool:
         return self.env.started and self.env.run.grade is None
+
+    @property
+    def is_in_use(self) -> bool:
+        """Playing, or waiting for its scenario."""
+        return self.is_playing or self._turn.locked()
 
     @property
     def state(self) -> State:
@@ -57,12 +63,13 @@ class Session(TaskSplits, OpenEnvEnvironment[Any, Any, Any]):
     async def start(self, arguments: Mapping[str, Any]) -> Observation:
         """Reset."""
         task, options = self.env.plan(arguments)
-        is_cached = SCENARIOS.holds(task, task.locate(options.place))
-        async with self.turn:
+        call = partial(_guarded, self.env.start, task, options)
+        async with self._turn:
             replaced = self.env.run if self.is_playing else None
             began = time.perf_counter()
-            call = partial(self.env.start, task, options)
-            observation = await _run(call, None if is_cached else _RESETS)
+            is_ready = not task.own_scenario and SCENARIOS.holds(task, task.locate(options.place))
+            observation = call() if is_ready else await lanes.build(call)
+            self._lane = lanes.Lane()
         if replaced:
             telemetry.episode_ended(replaced)
         telemetry.reset_done(task, time.perf_counter() - began)
@@ -70,19 +77,25 @@ class Session(TaskSplits, OpenEnvEnvironment[Any, Any, Any]):
 
     async def act(self, fields: Mapping[str, Any]) -> Observation:
         """Step. `{"type": "truncate"}` ends the episode as if its steps had run out."""
-        async with self.turn:
+        async with self._turn:
             run = self.env.run
             began = time.perf_counter()
             if fields == {"type": "truncate"}:
-                observation = await _run(run.truncate, None)
+                call = partial(_guarded, run.truncate)
             else:
-                verb = find_verb(run.episode.verbs, fields.get("action_type"))
-                threads = _SLOW_STEPS if verb and verb.slow else None
-                observation = await _run(partial(run.step, as_fields(fields)), threads)
+                call = partial(_guarded, run.step, as_fields(fields))
+            observation = await self._lane.step(call, may_be_slow=_may_be_slow(run, fields))
         telemetry.step_done(run.task, time.perf_counter() - began)
         if observation.done:
             telemetry.episode_ended(run)
         return observation
+
+    async def grade(self) -> dict[str, Any]:
+        """The grade, as far as it may be told."""
+        async with self._turn:
+            return await self._lane.step(
+                partial(_guarded, self.env.run.report_grade), may_be_slow=True
+            )
 
     # What follows is OpenEnv's interface.
 
@@ -118,11 +131,18 @@ class EnvironmentFaultError(BlueteamError):
     """An environment's own code raised. Its message might hold the key, so only the log has it."""
 
 
-async def _run(call: Callable[[], Observation], threads: ThreadPoolExecutor | None) -> Observation:
+def _may_be_slow(run: Run, fields: Mapping[str, Any]) -> bool:
+    verb = find_verb(run.episode.verbs, fields.get("action_type"))
+    return (
+        (verb is not None and verb.slow)
+        or run.task.own_scenario is not None  # a user's evidence can be of any size
+        or len(to_json(fields)) > _SMALL_ACTION_BYTES
+    )
+
+
+def _guarded(call: Callable[..., T], *arguments: Any) -> T:
     try:
-        if threads is None:
-            return call()
-        return await asyncio.get_running_loop().run_in_executor(threads, call)
+        return call(*arguments)
     except BlueteamError:
         raise
     except Exception:

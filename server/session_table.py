@@ -1,6 +1,8 @@
 """Every live session, on `/ws`, HTTP or MCP, in OpenEnv's one table: one limit and one reaper."""
 
 import asyncio
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, cast
 
@@ -14,6 +16,9 @@ from blueteam_env.server import telemetry
 from blueteam_env.server.session import NAME, Session
 from blueteam_env.server.wire import action_class, observation_class
 from blueteam_env.settings import settings
+
+# How a socket learns of the session that OpenEnv's handler creates for it.
+ON_CREATION: ContextVar[Callable[[Session], None] | None] = ContextVar("on_creation", default=None)
 
 
 class SessionTable(HTTPEnvServer):
@@ -54,7 +59,7 @@ class SessionTable(HTTPEnvServer):
 
     def any_playing(self) -> bool:
         sessions = map(self._session, self._sessions)
-        return any(session and session.is_playing for session in sessions)
+        return any(session and session.is_in_use for session in sessions)
 
     def _session(self, session_id: str) -> Session | None:
         return cast(Session | None, self._sessions.get(session_id))
@@ -63,17 +68,26 @@ class SessionTable(HTTPEnvServer):
         if self.active_sessions >= self.max_concurrent_envs:
             await self._evict_finished()
         try:
-            return await super()._create_session()
+            session_id, session = await super()._create_session()
         except SessionCapacityError:
             telemetry.REFUSALS.labels("full").inc()
             raise
         finally:
             telemetry.SESSIONS.set(self.active_sessions)
+        if tell_socket := ON_CREATION.get():
+            # The socket keeps its own idle time. The reaper would miss some of its frames.
+            self._session_websocket_attachments.add(session_id)
+            tell_socket(cast(Session, session))
+        return session_id, session
 
     async def _evict_finished(self) -> None:
         """HTTP has no goodbye, so a session whose episode is over gives way to a newcomer."""
         for session_id in self._names:
-            if (session := self._session(session_id)) and session.state.done:
+            if (
+                (session := self._session(session_id))
+                and session.env.started
+                and not session.is_in_use
+            ):
                 await self._destroy_session(session_id)
                 return
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pydantic import RootModel, create_model
+from pydantic_core import to_json
 
 from blueteam_env.envs.environment import Environment
 from blueteam_env.envs.models import Observation
@@ -24,6 +25,18 @@ class Reply:
 
     def model_dump(self, *, exclude: set[str]) -> dict[str, Any]:
         return {name: value for name, value in self._fields.items() if name not in exclude}
+
+
+def observation_frame(observation: Observation) -> str:
+    """What OpenEnv's handler would send for an observation."""
+    fields = vars(observation).copy()
+    data = {
+        "observation": fields,
+        "reward": fields.pop("reward"),
+        "done": fields.pop("done"),
+        "metadata": observation.metadata,
+    }
+    return to_json({"type": "observation", "data": data}, inf_nan_mode="null").decode()
 
 
 def action_class(environments: list[Environment]) -> Any:

@@ -7,6 +7,8 @@ from blueteam_env.evidence.gateway.pattern import Pattern, Texts
 from blueteam_env.evidence.gateway.request import Request
 
 Index = dict[str, list[int]]
+# A regex is tried in a query before it becomes a rule, and a group's rollouts try the same ones.
+_REMEMBERED_PATTERNS = 16
 
 
 class Batch:
@@ -14,6 +16,7 @@ class Batch:
 
     def __init__(self, requests: Sequence[Request]) -> None:
         self.requests = requests
+        self._found: dict[str, frozenset[int]] = {}
 
     @cached_property
     def by_client(self) -> Index:
@@ -23,10 +26,16 @@ class Batch:
     def by_agent(self) -> Index:
         return index([request.user_agent for request in self.requests])
 
-    def matching(self, pattern: Pattern) -> set[int]:
+    def matching(self, pattern: Pattern) -> frozenset[int]:
         """The positions of the requests in whose target, as sent or decoded, a pattern is found."""
-        by_text = self._by_text
-        return {position for text in pattern.select(self._texts) for position in by_text[text]}
+        found = self._found.get(pattern.source)
+        if found is None:
+            texts = pattern.select(self._texts)
+            found = frozenset(position for text in texts for position in self._by_text[text])
+            if len(self._found) >= _REMEMBERED_PATTERNS:
+                self._found.clear()
+            self._found[pattern.source] = found
+        return found
 
     @cached_property
     def _by_text(self) -> Index:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
+from operator import and_
 
 from blueteam_env.errors import ActionError
-from blueteam_env.evidence.gateway.batch import Batch
 from blueteam_env.evidence.gateway.pattern import MAX_BREADTH
 from blueteam_env.evidence.gateway.request import Request
 from blueteam_env.evidence.gateway.rules import PatternBlock, Rule, Screen
@@ -21,7 +22,7 @@ class Gateway:
         self.rules: dict[str, Rule] = {}
         self.log = list(traffic.backlog)
         self._traffic = traffic
-        self._coming = iter(traffic.batches)
+        self._coming = iter(range(len(traffic.batches)))
         self._served = [traffic.indexed_backlog]
         self._screens: dict[str, Screen] = {}
         self._rules_added = 0
@@ -54,10 +55,10 @@ class Gateway:
 
     def serve(self) -> list[Request]:
         """Pass the next batch through the rules. The oldest rule that refuses a request answers."""
-        batch = next(self._coming, None)
-        if batch is None:
+        number = next(self._coming, None)
+        if number is None:
             return []
-        batch = self._disguised(batch)
+        batch = self._traffic.batch(number, self._times_blocked)
         served = list(batch.requests)
         refusals: dict[int, str] = {}
         for rule_id, screen in reversed(self._screens.items()):
@@ -82,22 +83,10 @@ class Gateway:
         found, start = [], 0
         for batch in self._served:
             if start + len(batch.requests) > first:
-                positions = set.intersection(*(screen(batch) for screen in screens))
+                positions = reduce(and_, (screen(batch) for screen in screens))
                 found += [start + position for position in sorted(positions)]
             start += len(batch.requests)
         return [self.log[position] for position in found if position >= first]
-
-    def _disguised(self, batch: Batch) -> Batch:
-        if not self._times_blocked:
-            return batch
-        return Batch([self._current_form(request) for request in batch.requests])
-
-    def _current_form(self, request: Request) -> Request:
-        evasion = self._traffic.evasions.get(request.request_id)
-        if evasion is None:
-            return request
-        forms = (request, *evasion.forms)
-        return forms[self._times_blocked[evasion.sender] % len(forms)]
 
 
 def _breadth(rule: Rule) -> int:

@@ -3,7 +3,7 @@
 import ipaddress
 import json
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar, TypeAlias
@@ -16,7 +16,7 @@ from blueteam_env.evidence.gateway.request import address
 WINDOW_SECONDS = 60
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 # A rule in force: given one batch after another, it returns the positions that it refuses.
-Screen: TypeAlias = Callable[[Batch], set[int]]
+Screen: TypeAlias = Callable[[Batch], Set[int]]
 
 
 @dataclass(frozen=True)

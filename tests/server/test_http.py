@@ -87,6 +87,7 @@ def test_a_step_out_of_turn_is_a_conflict(http):
         ("/step", "[" * 17 + "]" * 17, 422, "nested"),
         pytest.param("/step", json.dumps({"a": "x" * (1 << 20)}), 413, "limit", id="huge"),
         ("/blueteam_env/task", '{"split": 3}', 422, "split"),
+        ("/mcp", '{"method": "tools/list", "params": {"session_id": [1]}}', 422, "session_id"),
     ],
 )
 def test_a_bad_request_names_its_cause_and_the_episode_goes_on(http, path, body, status, cause):

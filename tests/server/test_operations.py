@@ -120,6 +120,15 @@ def test_a_full_server_refuses_then_frees_idle_sessions_of_every_kind(small):
     assert "Traceback" not in small.log.read_text()
 
 
+def test_a_client_that_sends_and_never_reads_is_freed(small):
+    with raw_session(small.ws_url, additional_headers=BEARER, max_queue=1, close_timeout=0) as deaf:
+        for _ in range(2000):
+            deaf.socket.send('{"type": "reset"}')
+        eventually(lambda: metric(small.url, "blueteam_sessions") == 1)
+        eventually(lambda: metric(small.url, "blueteam_sessions") == 0)
+        assert metric(small.url, "blueteam_reset_seconds_count", task="packet/easy") < 2000
+
+
 def test_sigterm_lets_running_episodes_finish_and_refuses_new_ones():
     with serve(env={"BLUETEAM_GRACE_SECONDS": "120"}) as server, RemoteEnv(server.url) as env:
         env.reset("t1_login")

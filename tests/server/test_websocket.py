@@ -1,5 +1,6 @@
 import json
 
+import httpx
 import pytest
 from everything import each_task, reference_play
 from sockets import raw_session
@@ -23,6 +24,7 @@ HOSTILE_FRAMES = {
     "5000 digits": (step_frame("9" * 5000), "out of range"),
     "NaN": (step_frame("NaN"), "invalid JSON"),
     "20 MB": (step_frame(json.dumps("x" * 20_000_000)), "limit of 1048576 bytes"),
+    "100,000 lists": (step_frame("[" + "[]," * 100_000 + "0]"), "60000 JSON values"),
     "type is a list": ('{"type": []}', "type must be one of"),
     "no data": ('{"type": "step"}', "JSON object"),
     "stray field": ('{"type": "reset", "task_id": "hard"}', "only data and type"),
@@ -43,6 +45,31 @@ def test_a_hostile_frame_gets_a_short_error_and_the_episode_goes_on(server, name
         assert len(json.dumps(reply)) < 500
         after = session.step("list_dir", path="/")["observation"]
         assert (after["action_error"], after["steps_remaining"]) == (None, 29)
+
+
+def test_brackets_and_commas_inside_a_string_are_not_values(server):
+    with raw_session(server.ws_url) as session:
+        session.reset(task_id="t1_login")
+        observation = session.step("stat", path='\\"[,' * 40_000)["observation"]
+    assert "no such file" in observation["action_error"]
+
+
+def test_a_step_is_framed_as_openenvs_own_handler_frames_it(server):
+    create = {"jsonrpc": "2.0", "id": 1, "method": "openenv/session/create"}
+    session_id = httpx.post(f"{server.url}/mcp", json=create).json()["result"]["session_id"]
+    frames = [
+        step_frame('"/etc"'),
+        '{"type": "reset", "data": {"task_id": "t1_login"}}',
+        step_frame('"/etc"'),
+        step_frame("7"),
+        '{"type": "step", "data": {"action_type": "submit_report"}}',
+    ]
+    # A socket that attaches to a session is left to the handler.
+    with (
+        raw_session(server.ws_url) as own,
+        raw_session(f"{server.ws_url}?session_id={session_id}") as attached,
+    ):
+        assert list(map(own.exchange, frames)) == list(map(attached.exchange, frames))
 
 
 def test_a_bad_action_is_an_observation_and_is_not_echoed(server):

@@ -1,0 +1,54 @@
+"""Where an episode's calls run, so that a costly one holds up no other session."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_CHEAP_SECONDS = 0.001
+_RUNAWAY_SECONDS = 0.1
+
+# Python runs one thread at a time, so more threads add no speed. Steps have several only so that
+# a few runaways, each in its first costly call, leave room for everyone else.
+_RESETS = ThreadPoolExecutor(1, thread_name_prefix="reset")
+_STEPS = ThreadPoolExecutor(8, thread_name_prefix="step")
+_RUNAWAYS = ThreadPoolExecutor(1, thread_name_prefix="runaway")
+
+
+async def build(call: Callable[[], T]) -> T:
+    """Run a reset that has a scenario to make. A burst of them does not delay any step."""
+    return await asyncio.wrap_future(_RESETS.submit(call))
+
+
+class Lane:
+    """Places one episode's steps by what its last one cost.
+
+    A verb can be cheap in itself and still pay for earlier ones, as when every rule at a gateway
+    judges the traffic that each step brings.
+    """
+
+    def __init__(self) -> None:
+        self._last_cost = 0.0
+
+    async def step(self, call: Callable[[], T], *, may_be_slow: bool) -> T:
+        if self._last_cost > _RUNAWAY_SECONDS:
+            return await asyncio.wrap_future(_RUNAWAYS.submit(self._timed, call))
+        if not may_be_slow and self._last_cost < _CHEAP_SECONDS:
+            return self._timed(call)
+        pending = _STEPS.submit(self._timed, call)
+        # Most such calls prove cheap. Blocking for them costs less than a turn of the loop, and
+        # spares them a fight with it for the interpreter.
+        with suppress(TimeoutError):
+            return pending.result(_CHEAP_SECONDS)
+        return await asyncio.wrap_future(pending)
+
+    def _timed(self, call: Callable[[], T]) -> T:
+        began = time.thread_time()
+        try:
+            return call()
+        finally:
+            self._last_cost = time.thread_time() - began
