@@ -6,6 +6,7 @@ const PACE_MS = 1400;
 
 export class Player {
   #wanted = 0;
+  #reached = 0;
   #timer = null;
   #isClosed = false;
   #length;
@@ -27,7 +28,7 @@ export class Player {
     byId("forward").onclick = () => goTo(this.#wanted + 1);
     byId("play").onclick = () => (this.#timer ? this.pause() : this.play());
     byId("position").max = length;
-    byId("position").oninput = ({ target }) => goTo(target.valueAsNumber);
+    byId("position").onchange = ({ target }) => goTo(target.valueAsNumber);
     byId("take-over").hidden = !takeOver;
     byId("take-over").onclick = () => {
       this.pause();
@@ -61,15 +62,15 @@ export class Player {
     if (wanted === this.#length) this.pause();
     const reached = await this.#seek(wanted);
     if (this.#isClosed || wanted !== this.#wanted) return;
-    this.#wanted = reached;
-    if (reached < wanted) this.pause();
+    this.#wanted = this.#reached = reached ?? this.#reached; // a seek that failed reached nothing
+    if (this.#reached < wanted) this.pause();
     this.#draw();
   }
 
   #draw() {
     byId("play").textContent = this.#timer ? "Pause" : "Play";
     byId("position").value = this.#wanted;
-    byId("position-text").textContent = `Step ${this.#wanted} of ${this.#length}`;
+    byId("position-text").textContent = `Step ${this.#reached} of ${this.#length}`;
     // Not `disabled`, which would drop the keyboard's focus at either end.
     byId("back").ariaDisabled = this.#wanted === 0;
     byId("forward").ariaDisabled = this.#wanted === this.#length;

@@ -66,7 +66,7 @@ export class Stage {
     const submit = () => this.#act(Object.assign({ action_type: "submit_report" }, ...views.map((view) => view.submission?.())));
     this.#views = views;
     this.#shown = 0;
-    this.#tabs = views.length > 1 ? new Tabs("Sources", Object.fromEntries(views.map((view) => [view.title, view.evidence]))) : null;
+    this.#tabs = views.length > 1 ? sourceTabs(views) : null;
     this.#transcript = transcript(this.#catalogue.prompts, desk);
     this.#report = h("div", { class: "findings scroll" }, views.map((view) => view.findings));
     this.#main.classList.remove("done");
@@ -80,6 +80,7 @@ export class Stage {
         tools.length > 0 && h("div", { class: "submit" }, stepButton("Submit report", submit, { class: "primary" })),
       ),
     );
+    this.#main.scrollTop = 0;
     this.showModelText(this.#asModel);
   }
 
@@ -99,4 +100,16 @@ export class Stage {
     if (wasActing) result.focus();
     result.scrollIntoView({ block: "nearest" });
   }
+}
+
+/** A view's tools come and go with its tab. The report stays. */
+function sourceTabs(views) {
+  const onSelect = (title) => {
+    for (const view of views.filter((each) => !each.submission)) {
+      for (const part of [view.findings].flat()) part.hidden = view.title !== title;
+    }
+  };
+  const panes = Object.fromEntries(views.map((view) => [view.title, view.evidence]));
+  onSelect(views[0].title);
+  return new Tabs("Sources", panes, { onSelect });
 }

@@ -64,6 +64,13 @@ export function section(title, ...children) {
   return h("section", { class: "stack", "aria-label": title }, h("h2", {}, title), children);
 }
 
+/** A section that only changes the answer, and so is put away in a replay and at the end. */
+export function editorSection(title, ...children) {
+  const element = section(title, ...children);
+  element.classList.add("editor");
+  return element;
+}
+
 function nodes(children) {
   return children.flat(Infinity).filter(isGiven);
 }

@@ -1,6 +1,6 @@
 // The rule editor, and the rules in force.
 
-import { codeInput, field, fill, form, h, section, stepButton } from "../../widgets/dom.js";
+import { codeInput, editorSection, field, fill, form, h, section, stepButton } from "../../widgets/dom.js";
 import { count, visible } from "../../widgets/format.js";
 
 const KINDS = [
@@ -59,7 +59,7 @@ export function ruleEditor({ act }) {
 
   return {
     verbs: [...KINDS.map(({ verb }) => verb), "block_ip", "remove_rule"],
-    element: [section("New rule", editor), section("Rules", list)],
+    element: [editorSection("New rule", editor), section("Rules", list)],
     /** Fill in the editor, as in `draft({target_ip: "192.0.2.1"})`. */
     draft(rule) {
       const [[argument, value]] = Object.entries(rule);

@@ -1,6 +1,6 @@
 // Flags, sessions, tags and the entry point, applied to the selected rows or to the filter.
 
-import { codeInput, field, fill, form, h, section, stepButton } from "../../widgets/dom.js";
+import { codeInput, editorSection, field, fill, form, h, section, stepButton } from "../../widgets/dom.js";
 import { plural } from "../../widgets/format.js";
 
 export function packetReport(act, typedFilter) {
@@ -52,7 +52,7 @@ export function packetReport(act, typedFilter) {
   return {
     verbs: ["flag_as_suspicious", "unflag", "group_into_session", "tag_pattern", "identify_entry_point"],
     element: [
-      section(
+      editorSection(
         "Mark packets",
         aimed,
         field("Apply to", scope),

@@ -1,0 +1,46 @@
+"""A person at the workbench, in a real browser."""
+
+from playwright.sync_api import expect
+
+from blueteam_env import make
+
+
+def solution(task, seed):
+    """The key's own actions, which tell a test what to click and type."""
+    env = make(task)
+    env.reset(seed=seed)
+    return env.run.episode.solution()
+
+
+class Visitor:
+    """`page` may be a frame. Controls are found by their accessible names."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def named(self, role, name):
+        return self.page.get_by_role(role, name=name, exact=True)
+
+    def click(self, name, role="button"):
+        self.named(role, name).click()
+
+    def type(self, label, text):
+        self.named("textbox", label).fill(text)
+
+    def choose(self, label, option):
+        self.named("combobox", label).select_option(option)
+
+    def rows(self, table):
+        return self.named("grid", table).locator("tbody tr")
+
+    def sees(self, selector, text):
+        expect(self.page.locator(selector)).to_contain_text(text)
+
+    def has_steps(self, count):
+        expect(self.page.locator("#steps-left")).to_have_text(str(count))
+
+    def scores(self, score):
+        expect(self.page.locator("#score")).to_have_text(f"{score:.3f}")
+
+    def open_file(self, path):
+        self.page.locator("#file").set_input_files(path)

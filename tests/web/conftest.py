@@ -1,0 +1,46 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from visitors import Visitor
+
+LOOPBACK_ONLY = [
+    "--disable-background-networking",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+# Playwright keeps an event loop running, which would break other modules' asyncio.run.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=LOOPBACK_ONLY)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open an address in a browser of its own. Any error in its console fails the test."""
+    contexts, errors = [], []
+
+    def open_page(url, *, width=1280, expected_error=None, prepare=None):
+        def note(message):
+            if message.type == "error" and not (expected_error and expected_error in message.text):
+                errors.append(message.text)
+
+        size = {"width": width, "height": 800}
+        contexts.append(browser.new_context(viewport=size, ignore_https_errors=True))
+        page = contexts[-1].new_page()
+        page.on("console", note)
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        if prepare:
+            prepare(page)
+        page.goto(url)
+        return Visitor(page)
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert errors == []
