@@ -1,0 +1,96 @@
+"""How long cheap steps take while another session is as costly as the limits allow."""
+
+import asyncio
+import random
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, cycle
+
+from websockets.asyncio.client import ClientConnection
+
+from blueteam_env.benchmarks.recordings import Recording, frame, record, solvable_tasks
+from blueteam_env.benchmarks.servers import Server, exchange
+from blueteam_env.benchmarks.speed.plans import COSTLIEST, Nuisance, look_at_files
+from blueteam_env.benchmarks.speed.report import Section, Target, percentile
+from blueteam_env.envs.registry import default_registry
+
+# One session that stepped without pause would meet each stall once, however long, and so hide it.
+_BYSTANDERS = 16
+_PAUSE_SECONDS = 0.02
+_SECONDS = 5
+_LIMIT = 10
+_COLUMNS = ("the other session sends", "its slowest, ms", "steps", "p50 ms", "p99 ms", "worst ms")
+
+
+async def measure(server: Server) -> Section:
+    section = Section("Cheap steps beside a costly session", _COLUMNS)
+    cheap = record(default_registry().find("host/t1_login"), 0, "text", look_at_files)
+    loads = {"nothing": iter(()), "resets of expert tasks": _expert_resets()}
+    loads |= {f"{x.task_id.partition('/')[0]}: {x.title}": _repeated(x) for x in COSTLIEST}
+    quiet = None
+    for title, frames in loads.items():
+        own, waits = await _side_by_side(server, cheap, frames)
+        p50, p99, worst = (percentile(waits, share) for share in (0.5, 0.99, 1))
+        times = (f"{seconds * 1e3:.1f}" for seconds in (p50, p99, worst))
+        slowest = f"{max(own) * 1e3:,.0f}" if own else ""
+        section.rows.append([title, slowest, f"{len(waits):,}", *times])
+        if quiet:
+            section.targets.append(Target(f"p99 / quiet p99, beside {title}", p99 / quiet, _LIMIT))
+        quiet = quiet or p99
+    return section
+
+
+def _expert_resets() -> Iterator[str]:
+    hardest = {task.environment.name: task.id for task in solvable_tasks()}
+    for seed, task_id in zip(count(1_000_000), cycle(hardest.values())):
+        yield frame("reset", {"task_id": task_id, "seed": seed})
+
+
+def _repeated(nuisance: Nuisance) -> Iterator[str]:
+    scenario = default_registry().find(nuisance.task_id).scenario(("train", 1))
+    steps = [frame("step", action) for action in nuisance.plan(scenario)]
+    return cycle([frame("reset", {"task_id": nuisance.task_id, "seed": 1}), *steps])
+
+
+async def _side_by_side(
+    server: Server, cheap: Recording, frames: Iterable[str]
+) -> tuple[list[float], list[float]]:
+    """The latencies of the costly session, and those of the others."""
+    async with server.sessions(1 + _BYSTANDERS) as (costly, *others):
+        deadline = time.perf_counter() + _SECONDS
+        own, *waits = await asyncio.gather(
+            _send_until(deadline, costly, frames),
+            *(
+                _step_until(deadline, each, cheap, random.Random(n))
+                for n, each in enumerate(others)
+            ),
+        )
+    return own, [wait for each in waits for wait in each]
+
+
+async def _send_until(
+    deadline: float, session: ClientConnection, frames: Iterable[str]
+) -> list[float]:
+    latencies = []
+    for each in frames:
+        if (began := time.perf_counter()) > deadline:
+            break
+        reply = await exchange(session, each)
+        latencies.append(time.perf_counter() - began)
+        if b'"action_error":null' not in reply:
+            raise RuntimeError(f"not a legal action: {each[:200]}")
+    return latencies
+
+
+async def _step_until(
+    deadline: float, session: ClientConnection, cheap: Recording, dice: random.Random
+) -> Sequence[float]:
+    latencies = []
+    for each in cycle([cheap.reset, *cheap.steps]):
+        await asyncio.sleep(dice.uniform(0, 2 * _PAUSE_SECONDS))
+        if (began := time.perf_counter()) > deadline:
+            break
+        await exchange(session, each)
+        if each is not cheap.reset:
+            latencies.append(time.perf_counter() - began)
+    return latencies
