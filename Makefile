@@ -35,3 +35,18 @@ types: .venv/.dev
 .venv/.dev: pyproject.toml constraints.txt | .venv/.pip
 	$(PIP) --editable '.[dev]'
 	touch $@ .venv/.runtime
+
+.PHONY: test-train test-interop
+
+test-train: .venv-train/.train
+	.venv-train/bin/pytest -q -m train tests/training/test_trl.py
+
+# Each of the other clients is installed, on first use, in an environment of its own.
+test-interop: .venv/.dev
+	$(BIN)/pytest -q -m slow tests/interop
+
+.venv-train/.train: pyproject.toml constraints.txt constraints-train.txt
+	$(PYTHON) -m venv .venv-train
+	.venv-train/bin/python -m pip install --quiet --constraint constraints.txt \
+		--constraint constraints-train.txt --editable '.[train]' hypothesis pytest
+	touch $@

@@ -1,7 +1,6 @@
 """`blueteam dataset`."""
 
 import json
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from blueteam_env.cli.display import note, tracked
 from blueteam_env.cli.options import Force, Json, print_json
 from blueteam_env.envs.registry import RegisteredTask, default_registry
 from blueteam_env.errors import InputError
@@ -29,9 +29,6 @@ def dataset(
     as_json: Json = False,
 ) -> None:
     """Write the reference analysts' episodes on the train split, to fine-tune on."""
-    from rich.console import Console
-    from rich.progress import track
-
     from blueteam_env.training.demonstrations import demonstration
 
     chosen = _demonstrable(tasks)
@@ -40,9 +37,7 @@ def dataset(
     def rows() -> Iterator[dict[str, Any]]:
         # The tasks take turns, so the start of the file, which gives `datasets` its column types,
         # holds every kind of row.
-        console = Console(stderr=True)
-        seeds = range(start, start + n)
-        for seed in track(seeds, "Playing", console=console, disable=not console.is_terminal):
+        for seed in tracked(range(start, start + n), n, "Playing"):
             for task in chosen:
                 row = demonstration(task.id, seed)
                 if row["score"] >= min_score:
@@ -61,7 +56,7 @@ def dataset(
         return
     for task, kept in scores.items():
         mean = f", mean score {fmean(kept):.3f}" if kept else ""
-        print(f"{task}: {len(kept)} of {n} episodes{mean}", file=sys.stderr)
+        note(f"{task}: {len(kept)} of {n} episodes{mean}")
     print(out)
 
 
