@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from openenv.core import env_client
 from openenv.core.client_types import StepResult
@@ -119,9 +119,14 @@ class _Client(
         """Start a container. Use the result in `with` or `async with`, or await it."""
         return _Starting(lambda: cls._bootstrap_container(image, provider, **options))
 
-    def reset(self, task_id: str | None = None, **options: Any) -> Any:
+    if TYPE_CHECKING:  # OpenEnv's are annotated as giving the base class
+
+        def __enter__(self) -> Self: ...
+        async def __aenter__(self) -> Self: ...
+
+    def reset(self, task_id: str | None = None, seed: int | None = None, **options: Any) -> Any:
         """Start an episode. The arguments are those of `blueteam_env.Env.reset`."""
-        return super().reset(task_id=task_id, **options)
+        return super().reset(task_id=task_id, seed=seed, **options)
 
     def truncate(self) -> Any:
         """End the episode now, graded as when the steps run out."""

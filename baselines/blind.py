@@ -3,7 +3,8 @@
 import math
 import random
 import re
-from collections import defaultdict
+import string
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -22,7 +23,8 @@ _SHAPES = re.compile(
 _NAMES_OF_THINGS = ("ip", "path", "id")  # shapes of which one word is as valid as another
 _TOKENS_READ = 400  # of each output
 _LONGEST_LIST = 6
-_TRIES = 3  # at a verb, since the first action may not be valid
+_TRIES = 2  # at a verb, since the first action may not be valid
+_RESERVE = 6  # steps: enough for one more verb and a report
 
 
 def agents(environment: Environment) -> dict[str, Agent]:
@@ -40,7 +42,7 @@ def submit_at_once(first: Observation) -> Steps[None]:
 def random_actions(environment: Environment, first: Observation) -> Steps[None]:
     """Takes a random number of random actions, then submits a random report."""
     guesser = Guesser(environment, first)
-    spare = guesser.random.randint(2 * _TRIES, max(2 * _TRIES, first.steps_remaining))
+    spare = guesser.random.randint(_RESERVE, max(_RESERVE, first.steps_remaining))
     while guesser.last.steps_remaining >= spare:
         yield from guesser.insist(guesser.any_verb(), _TRIES)
     yield from guesser.insist(guesser.report, first.steps_remaining)
@@ -82,12 +84,14 @@ class Guesser:
         self._words: defaultdict[str, dict[str, None]] = defaultdict(dict)  # by shape, in order
         self._suitable: defaultdict[str, list[str]] = defaultdict(list)  # by argument
         self._chosen: list[tuple[str, str]] = []  # the arguments and words of the last action
+        self._failures: Counter[str] = Counter()  # of each verb, since it was last accepted
         self._read(first.output)
         self._read(first.task_description)
 
     def any_verb(self) -> Tool:
-        """A verb that does not end the episode, if there is one."""
-        return self.random.choice(self._verbs or [self.report])
+        """A verb that does not end the episode, if there is one. One that fails grows rarer."""
+        verbs = self._verbs or [self.report]
+        return self.random.choices(verbs, [1 / (1 + self._failures[v.name]) for v in verbs])[0]
 
     def insist(self, verb: Tool, steps: int) -> Steps[dict[str, Any] | None]:
         """Spend up to this many steps on a verb, and return the first action that is accepted."""
@@ -97,7 +101,9 @@ class Guesser:
             self.last = yield action
             self._learn()
             if not self.last.action_error:
+                del self._failures[verb.name]
                 return action
+            self._failures[verb.name] += 1
         return None
 
     def _learn(self) -> None:
@@ -107,7 +113,7 @@ class Guesser:
             if not fault:
                 self._suitable[name].append(word)
             elif repr(word) in fault:
-                self._suitable[name] += offered
+                self._suitable[name] = [w for w in self._suitable[name] if w != word] + offered
         if not fault:
             self._read(self.last.output)
 
@@ -134,15 +140,19 @@ class Guesser:
         return self._chosen[-1][1]
 
     def _word_for(self, name: str) -> str:
+        if self._suitable[name] and self.random.random() < 0.9:
+            return self._one_like(self.random.choice(self._suitable[name]))
         # An argument's name often gives the shape away, as `target_ip` and `path` do.
         shapes = [shape for shape in self._words if shape in name.removesuffix("s").split("_")]
-        if self._suitable[name] and self.random.random() < 0.9:
-            word = self.random.choice(self._suitable[name])
-            if _shape(word) not in _NAMES_OF_THINGS:
-                return word
-            shapes = [_shape(word)]
-            self._words[shapes[0]][word] = None
         return self.random.choice(list(self._words[self.random.choice(shapes or [*self._words])]))
+
+    def _one_like(self, word: str) -> str:
+        shape = _shape(word)
+        if shape not in _NAMES_OF_THINGS:
+            return word
+        stem = word.rstrip(string.digits) if shape == "id" else ""
+        seen = self._words.get(shape, {})
+        return self.random.choice([word, *(each for each in seen if each.startswith(stem))])
 
     def _read(self, text: str) -> None:
         for word in _TOKEN.findall(text)[:_TOKENS_READ]:

@@ -36,7 +36,9 @@ class Observation(Model):
 
     task_id: str = ""
     task_description: str = ""
-    output: str = Field("", description="The last action's result, as at most 16 KiB of text.")
+    output: str = Field(
+        default="", description="The last action's result, as at most 16 KiB of text."
+    )
     steps_remaining: int = 0
     action_error: str | None = None
     done: bool = False
@@ -45,7 +47,7 @@ class Observation(Model):
     score: float | None = None
     score_breakdown: dict[str, Any] | None = None
     review: Review | None = Field(
-        None, description="Given once done, and only for bundled and train scenarios."
+        default=None, description="Given once done, and only for bundled and train scenarios."
     )
 
 
@@ -63,14 +65,16 @@ class ResetOptions(Model):
     """The arguments of `reset`."""
 
     task_id: _Name | None = None
-    seed: _Index | None = Field(None, description="Short for split='train' with this index.")
+    seed: _Index | None = Field(
+        default=None, description="Short for split='train' with this index."
+    )
     split: Split | None = None
     index: _Index | None = None
     view: View = "full"
     reward_mode: RewardMode = "shaped"
     episode_id: _Name | None = None
     default_environment: _Name | None = Field(
-        None, description="Where a bare or missing task id is looked up."
+        default=None, description="Where a bare or missing task id is looked up."
     )
 
     @model_validator(mode="after")

@@ -14,7 +14,7 @@ async def play(url: str, seed: int) -> float:
         result = await env.step(next(agent))
         while not result.done:
             result = await env.step(agent.send(result.observation))
-        return result.observation.score
+        return float(result.observation.score)
 
 
 async def main(url: str = "http://127.0.0.1:8000") -> None:

@@ -113,7 +113,7 @@ def _prompt_templates() -> dict[str, str]:
     """The messages that a model reads, with `{field}` where an observation's field goes."""
     blanks: dict[str, Any] = {name: f"{{{name}}}" for name in Observation.model_fields}
     running, ended = (
-        Observation.model_construct(**blanks | {"done": end}) for end in (False, True)
+        Observation().model_copy(update=blanks | {"done": end}) for end in (False, True)
     )
     return {
         "system": prompts.SYSTEM_PROMPT,

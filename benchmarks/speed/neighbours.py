@@ -54,7 +54,7 @@ def _repeated(nuisance: Nuisance) -> Iterator[str]:
 
 async def _side_by_side(
     server: Server, cheap: Recording, frames: Iterable[str]
-) -> tuple[list[float], list[float]]:
+) -> tuple[Sequence[float], list[float]]:
     """The latencies of the costly session, and those of the others."""
     async with server.sessions(1 + _BYSTANDERS) as (costly, *others):
         deadline = time.perf_counter() + _SECONDS

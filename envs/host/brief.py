@@ -52,7 +52,7 @@ def brief(host: HostScenario) -> str:
     if host.tier == "expert":
         alarm = (
             "It may have been breached. Traces may be wiped or forged, and a log may keep another "
-            "zone. If nobody broke in, submit an empty report."
+            "zone. It may also be clean: if nobody broke in, submit an empty report."
         )
     else:
         alarm = "Someone broke in."

@@ -20,6 +20,8 @@ from blueteam_env.scenarios.host.templates import data, fill
 from blueteam_env.scenarios.host.weaknesses import weaken
 
 LATER_PHASES: tuple[Phase, ...] = ("recon", "privesc", "persistence", "exfil")
+DEPLOYING = ("T1105", "T1036.005")
+STAGING, TIDYING = "T1074.001", "T1070.004"
 
 
 @dataclass
@@ -106,7 +108,7 @@ class Breach:
     def _persist(self, shell: Shell) -> str:
         autostart = self.dice.pick(playbooks.suited("persistence", root=self.has_root))
         self.backdoor_path = playbooks.deploy(shell, self.backdoor, autostart)
-        self.techniques += ["T1105", "T1036.005"]
+        self.techniques += DEPLOYING
         if self.dice.chance(0.6):
             access = self.dice.pick(playbooks.suited("access", root=self.has_root))
             playbooks.grant_access(shell, access)
@@ -130,8 +132,8 @@ class Breach:
     def _exfiltrate(self, shell: Shell) -> str:
         route = self.exfiltration or self.dice.pick(list(data("exfiltration").values()))
         if playbooks.send_away(shell, route, self.drop_site, root=self.has_root):
-            self.techniques.append("T1070.004")
-        self.techniques.append("T1074.001")
+            self.techniques.append(TIDYING)
+        self.techniques.append(STAGING)
         return self._used(route)
 
     def _used(self, playbook: Playbook) -> str:

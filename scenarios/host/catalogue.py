@@ -7,6 +7,7 @@ from blueteam_env.scenarios.cast import draw_cast
 from blueteam_env.scenarios.catalogue import Entry
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.host import playbooks
+from blueteam_env.scenarios.host.breach import DEPLOYING, STAGING, TIDYING
 from blueteam_env.scenarios.host.entry import WAYS_IN, Approach
 from blueteam_env.scenarios.host.install import install
 from blueteam_env.scenarios.host.machine import Machine
@@ -20,7 +21,7 @@ _BOOKS = ("discovery", "escalation", "persistence", "access", "exfiltration", "e
 
 def entries() -> list[Entry]:
     """Ways in are shown by their log lines, and playbooks by their commands."""
-    return [*_ways_in(), *(entry for book in _BOOKS for entry in _playbooks(book))]
+    return [*_ways_in(), *(entry for book in _BOOKS for entry in _playbooks(book)), *_habits()]
 
 
 def _ways_in() -> Iterator[Entry]:
@@ -47,6 +48,16 @@ def _playbooks(book: str) -> Iterator[Entry]:
     for name, playbook in data(book).items():
         summary = playbook.get("summary", f"Looked for {name}.")
         yield Entry(f"{book}: {name}", summary, tuple(playbook["techniques"]), _sample(playbook))
+
+
+def _habits() -> Iterator[Entry]:
+    """What goes with every playbook of persistence and of exfiltration."""
+    fetch = _sample({"commands": data("software")["fetches"][0]})
+    yield Entry("deploying", "Fetched a backdoor, named like a daemon.", DEPLOYING, fetch)
+    pack = next(iter(data("exfiltration").values()))["commands"][0]
+    staging = _sample({"commands": [pack, playbooks.TIDY_UP]})
+    summary = "Packed data in a temporary folder, and often deleted it afterwards."
+    yield Entry("staging", summary, (STAGING, TIDYING), staging)
 
 
 def _sample(playbook: playbooks.Playbook) -> str:

@@ -26,10 +26,17 @@ def working_days(cast: Cast) -> list[datetime]:
     return [day for day in days if day.weekday() < 5][-_WORKING_DAYS:]
 
 
-def install(dice: Dice, cast: Cast, server: Server, now: datetime, tier: Tier) -> Machine:
-    """A machine whose files will be collected at `now`. Nothing has happened on it yet."""
+def install(
+    dice: Dice, cast: Cast, server: Server, now: datetime, tier: Tier, web_user: str | None = None
+) -> Machine:
+    """A machine whose files will be collected at `now`. Nothing has happened on it yet.
+
+    The application runs as `web_user`, or else as the platform's usual account.
+    """
     clock, since = Clock(now), working_days(cast)[0].timestamp()
     platform = dice.pick(list(data("platforms").values()))
+    if web_user:
+        platform = platform | {"names": platform["names"] | {"web_user": web_user}}
     people = dice.shuffled(cast.people)
     keys = {each.username: binaries.public_key(dice) for each in people if dice.chance(0.65)}
     midnights = range(int(since) + DAY, int(now.timestamp()), DAY)

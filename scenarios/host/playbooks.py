@@ -13,6 +13,7 @@ from blueteam_env.scenarios.host.templates import data, fill
 from blueteam_env.scenarios.internet import domain_name
 
 Playbook = Mapping[str, Any]
+TIDY_UP = "{sudo}rm -f {archive}"
 
 
 @dataclass(frozen=True)
@@ -104,5 +105,5 @@ def send_away(shell: Shell, playbook: Playbook, destination: str, *, root: bool)
         "sudo": "sudo " * root,
     }
     deleted = dice.chance(0.6)
-    shell.play([*playbook["commands"], *["{sudo}rm -f {archive}"] * deleted], values)
+    shell.play([*playbook["commands"], *[TIDY_UP] * deleted], values)
     return deleted

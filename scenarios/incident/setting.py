@@ -54,7 +54,9 @@ def draw_setting(dice: Dice) -> Setting:
     is_audited = dice.chance(0.7)  # it logs every program that is run
     tier = replace(TIERS[HOST_TIER], wipes_history=is_audited)
     now = end + timedelta(seconds=skew)
-    machine = install(dice.fork("install"), cast, cast.servers["app"], now, tier)
+    # A web shell runs as this account, so a stock name would be an answer that can be guessed.
+    web_user = dice.pick(facts("web_users")).format(site=cast.domain.partition(".")[0])
+    machine = install(dice.fork("install"), cast, cast.servers["app"], now, tier, web_user)
 
     customers, scene = draw_site(dice.fork("site"), cast, brand="union", loudness=0.25)
     login = table("gateway/data/routes.toml")["forms"]["login"]

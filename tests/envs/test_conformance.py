@@ -55,16 +55,17 @@ def test_return_equals_score_when_the_steps_run_out(task):
 @pytest.mark.parametrize("view", ["full", "text"])
 def test_observations_do_not_depend_on_the_key(task, view):
     scenario = task.scenario(("train", 0))
-    swapped = dataclasses.replace(scenario, key=task.scenario(("train", 2)).key)
-    runs = [Run(task, each, ResetOptions(seed=0, view=view)) for each in (scenario, swapped)]
     *before_the_end, last = untidy_actions(task)
 
-    def seen(run):
+    def play(key):
+        run = Run(task, dataclasses.replace(scenario, key=key), ResetOptions(seed=0, view=view))
         observations = [run.observation, *map(run.step, before_the_end)]
-        return [each.model_dump(exclude={"reward"}) for each in observations]
+        return [each.model_dump(exclude={"reward"}) for each in observations], run.step(last).score
 
-    assert seen(runs[0]) == seen(runs[1])
-    assert runs[0].step(last).score > runs[1].step(last).score
+    seen, score = play(scenario.key)
+    # One good regex can fit several keys, and only a key that it does not fit proves anything.
+    others = (play(task.scenario(("train", index)).key) for index in range(1, 20))
+    assert next(shown for shown, lower in others if lower < score) == seen
 
 
 @each_task

@@ -13,15 +13,16 @@ VERBS = [verb for environment in REGISTRY.environments() for verb in environment
 RESET_FIELDS = ["task_id", "seed", "split", "index", "view", "reward_mode", "episode_id", "self"]
 METHODS = ["tools/list", "tools/call", "openenv/session/create", "openenv/session/close", "ping"]
 WORDS = [
-    "", " ", "/", "/etc/passwd", "../..", "/var/log", "\0", "\n", "\u202e", "ſ", "😀", "%s", "{0}",
+    "", " ", "/", "/etc/passwd", "../..", "/var/log", "\0", "\n", "\u202e", "\u017f", "😀", "%s",
     "pkt_0001", "pkt_0001,pkt_99999", "pkt_²", "r1", "ddos", "none", "ip", "client", "text", "test",
-    "0.0.0.0/0", "::/0", "192.0.2.1/33", "fe80::1%0", "(.*)*X$", "(", "[z-a]", "\\", "\\C", "x" * 5000,
+    "0.0.0.0/0", "::/0", "192.0.2.1/33", "fe80::1%0", "(.*)*X$", "(", "[z-a]", "\\", "\\C",
     "tcp", "tcp.port in {1..", 'frame contains "', "frame.len > 1e999", "0001-01-01T00:00+23:59",
-    "9999-12-31T23:59:59-23:59", "Feb 30 25:00:00",
+    "9999-12-31T23:59:59-23:59", "Feb 30 25:00:00", "x" * 5000, "{0}",
 ]  # fmt: skip
 NUMBERS = [0, 1, -1, 7, 2**31, 2**63, -(2**64), 10**400, 0.5, 1e308, True, False, None]
 SPLICES = [
-    "\\ud800", "NaN", "1e999", "9" * 5000, "[" * 3000, '{"a":' * 40, "\0", "\ufeff", '"', "\\", ",", "}",
+    "\\ud800", "NaN", "1e999", "9" * 5000, "[" * 3000, '{"a":' * 40, "\0", "\ufeff",
+    '"', "\\", ",", "}",
 ]  # fmt: skip
 # What Python says when nobody has checked the input.
 ACCIDENTS = ["environment failed", "unhashable", "has no attribute", "Traceback", "SESSION_ERROR"]

@@ -135,4 +135,5 @@ def test_bad_input_stops_it_before_it_serves(arguments, cause):
 def test_it_starts_without_importing_openenv():
     command = [sys.executable, "-X", "importtime", "-m", "blueteam_env", "mcp", "t1_login"]
     imports = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
-    assert "mcp.server.stdio" in imports and "openenv" not in imports
+    modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "mcp.server.stdio" in modules and "openenv" not in modules

@@ -3,6 +3,7 @@ import json
 import httpx
 import pytest
 from everything import each_task, reference_play
+from servers import ROOT
 from sockets import raw_session
 
 from blueteam_env.client import BlueteamAction, BlueteamEnv, GatewayEnv, PacketEnv, RemoteEnv
@@ -87,8 +88,12 @@ def test_nothing_resets_by_itself_and_the_state_holds_no_key(server):
         assert session.step("submit_report")["done"]
         assert "over" in session.step("submit_report")["message"]
         assert session.state() == {
-            "episode_id": "e1", "step_count": 1, "task_id": "gateway/easy", "done": True, "score": 0,
-        }  # fmt: skip
+            "episode_id": "e1",
+            "step_count": 1,
+            "task_id": "gateway/easy",
+            "done": True,
+            "score": 0,
+        }
 
 
 def test_two_sessions_on_one_scenario_never_see_each_other(server):
@@ -127,11 +132,12 @@ def test_a_bare_id_resolves_in_the_clients_own_environment(server, client, asked
 
 
 def test_truncating_grades_the_work_so_far(server):
+    malicious = json.loads((ROOT / "pcaps" / "easy_task.json").read_bytes())["malicious_packets"]
     with RemoteEnv(server.url) as env:
         with pytest.raises(ProtocolError, match="reset first"):
             env.truncate()
         env.reset("packet/easy", reward_mode="terminal")
-        env.step({"action_type": "flag_as_suspicious", "filter": "tcp.port == 80"})
+        env.step({"action_type": "flag_as_suspicious", "packet_ids": malicious})
         last = env.truncate()
     assert last.done
-    assert last.reward == last.score > 0
+    assert last.reward == last.score == 0.45  # all of detection, and nothing else
