@@ -32,7 +32,6 @@ Commands = Sequence[tuple[float, str]]  # each with its time by the host's clock
 _URL = re.compile(r"https?://\S+")
 _ARCHIVE = re.compile(r"/\S+\.(?:tar\.gz|dump)")
 _FETCHERS = {"curl": "curl/8.5.0", "wget": "Wget/1.21.4"}
-_OPENSSH = "OpenSSH_9.2p1"
 
 
 class Sensor:
@@ -42,6 +41,7 @@ class Sensor:
         self._setting, self._dice = setting, dice
         self._host = setting.cast.servers["app"].device
         self._gateway = setting.cast.servers["web"].device
+        self._openssh = setting.machine.platform["openssh"]
         self._outside: dict[str, Device] = {}
         self._last_port: dict[str, int] = {}
         self.downloads: dict[str, Connection] = {}  # by URL
@@ -73,7 +73,8 @@ class Sensor:
     def to_sshd(self, caller: Caller, label: str) -> Connection:
         dice, visit, skew = self._dice, caller.visit, self._setting.skew
         kinds = ssh.software("libraries" if label == "ssh_bruteforce" else "clients")
-        messages = ssh.handshake(dice, kinds[caller.client.rtt_us % len(kinds)], self._host.ip)
+        client = kinds[caller.client.rtt_us % len(kinds)]
+        messages = ssh.handshake(dice, client, self._host.ip, self._openssh)
         for _ in caller.refused_at:
             messages += ssh.login(dice, accepted=False)
         if visit:
@@ -115,7 +116,7 @@ class Sensor:
         else:
             port, messages = (
                 22,
-                ssh.handshake(dice, _OPENSSH, site) + ssh.login(dice, accepted=True),
+                ssh.handshake(dice, self._openssh, site) + ssh.login(dice, accepted=True),
             )
             messages += ask(filler(dice, len(archive) + 120)), answer(filler(dice, 124))
         yield self._outbound(site, port, time - setting.skew, messages, "exfiltration")

@@ -39,6 +39,10 @@ def text_of(host, *folders):
     return "\n".join(host.tree.files[path].text.decode() for path in paths)
 
 
+def relayed_to(packet):
+    return re.search(r"the host \((\S+)\)", packet.site)[1]
+
+
 def check_requests(scenario):
     packet, host, gateway = scenario.parts
     relayed = [each for each in dialogues(packet.capture) if b" HTTP/1.0\r\n" in each[2]]
@@ -67,6 +71,10 @@ def check_ssh(scenario):
         for first, *_ in dialogues(packet.capture)
         if first.dst_port == 22
     }
+    is_debian = "ID=debian" in text_of(host, "/etc")
+    for first, _, _, received in dialogues(packet.capture):
+        if first.dst_port == 22 and b"SSH-" in received and first.dst == relayed_to(packet):
+            assert (b"Debian" in received) == is_debian and b"Ubuntu" not in received
     for line in SSH_LINE.finditer(text_of(host, "/var/log")):
         time = host.clock.read_line(line[0]) - scenario.clock_skew
         if time > began + 15:

@@ -17,17 +17,19 @@ def software(kind: str) -> list[str]:
     return list(table("packet/data/ssh.toml")[kind])
 
 
-def handshake(dice: Dice, client_software: str, server_ip: str) -> list[Message]:
-    """All that comes before the first attempt to log in."""
+def handshake(
+    dice: Dice, client_software: str, server_ip: str, server_software: str | None = None
+) -> list[Message]:
+    """All that comes before the first attempt to log in. By default the address picks a server."""
     servers = software("servers")
-    address = server_ip.encode()
+    server_software = server_software or servers[sum(server_ip.encode()) % len(servers)]
     noise = dice.noise(160)
     host_key = _string(b"ssh-ed25519") + _string(_host_key(server_ip))
     signature = _string(b"ssh-ed25519") + _string(noise[:64])
     reply = _ECDH_REPLY + _string(host_key) + _string(noise[64:96]) + _string(signature)
     return [
         ask(f"SSH-2.0-{client_software}\r\n".encode()),
-        answer(f"SSH-2.0-{servers[sum(address) % len(servers)]}\r\n".encode()),
+        answer(f"SSH-2.0-{server_software}\r\n".encode()),
         ask(_packet(_KEXINIT + noise[96:112] + _algorithms())),
         answer(_packet(_KEXINIT + noise[112:128] + _algorithms())),
         ask(_packet(_ECDH_INIT + _string(noise[128:]))),
