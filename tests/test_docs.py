@@ -1,0 +1,58 @@
+"""The manual's links lead somewhere, and its examples run."""
+
+import re
+
+import pytest
+from servers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+CODE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# The examples that need a model, or a file of the reader's, begin otherwise.
+SELF_CONTAINED = (
+    "from blueteam_env import make",
+    "from blueteam_env.client",
+    "from blueteam_env.scenarios",
+    "import asyncio",
+)
+
+
+def name(page):
+    return str(page.relative_to(ROOT))
+
+
+def prose(page):
+    return CODE.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert [name(page) for page in PAGES[1:] if f"({name(page)})" not in prose(PAGES[0])] == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        pytest.param(code, id=name(page))
+        for page in PAGES
+        for language, code in CODE.findall(page.read_text(encoding="utf-8"))
+        if language == "python" and code.startswith(SELF_CONTAINED)
+    ],
+)
+def test_an_example_runs_and_prints_what_its_comments_say(code, server, capsys):
+    exec(re.sub(r"http://(localhost|127.0.0.1):8000", server.url, code), {"__name__": "__main__"})
+    printed = capsys.readouterr().out.splitlines()
+    assert set(re.findall(r"^ *print\(.*  # ([\d.]+)$", code, re.MULTILINE)) <= set(printed)
