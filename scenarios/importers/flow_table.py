@@ -94,6 +94,7 @@ class _Reader:
         self.path, self.census, self.needed = path, census, needed
         self.line_number, self.line = 0, ""
         self.header: list[str] = []
+        self.width = 0  # of the header, less any nameless columns at its end
         self.label_at = 0
         self.readers: list[tuple[str, int, Callable[[str], Any]]] = []
 
@@ -148,14 +149,13 @@ class _Reader:
             "protocol": partial(cells.protocol_number, delimiter=delimiter),
         }
         number = partial(cells.whole_number, delimiter=delimiter)
-        while not header[-1].strip():
-            header = header[:-1]
+        self.width = max(at for at, name in enumerate(header, 1) if name.strip())
         self.header, self.label_at = header, columns.pop("label")
         self.readers = [(name, at, special.get(name, number)) for name, at in columns.items()]
 
     def _is_data(self, record: list[str], delimiter: str) -> bool:
-        width = len(self.header)
-        fits = len(record) >= width and not any(map(str.strip, record[width:]))
+        width = self.width
+        fits = len(record) >= width and not any(map(str.strip, record[len(self.header) :]))
         if fits and cells.pattern_of(record[self.label_at]):
             return True
         if not any(map(str.strip, record)):

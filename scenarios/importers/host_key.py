@@ -75,7 +75,7 @@ def check_key(key: HostKey, path: Path, collection: Collection) -> list[str]:
     return warnings
 
 
-def _without_nulls(report: object) -> object:
-    if not isinstance(report, dict):
-        return report
-    return {name: value for name, value in report.items() if value is not None}
+def _without_nulls(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+    return [*map(_without_nulls, value)] if isinstance(value, list) else value

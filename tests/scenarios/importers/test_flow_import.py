@@ -179,6 +179,7 @@ RESAVED = {
     "header again": lambda text: text.replace(ROWS[5], HEADER + ROWS[5]),
     "other header": lambda text: text.replace(ROWS[12], f"id,{HEADER}7,{ROWS[12]}"),
     "empty rows": lambda text: text.replace(ROWS[5], f"\n{',' * 12}\n{ROWS[5]}") + "\n\n",
+    "nameless last column": lambda text: text.replace("\n", ",7\n").replace(",7\n", ",\n", 1),
     "no last newline": str.rstrip,
     "floats": lambda text: text.replace(",6,5/7", ",6.0,5/7").replace("2500000", "2.5E+06"),
     "thousands": lambda text: text.replace("5006127", '"5,006,127"'),

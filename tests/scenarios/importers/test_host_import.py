@@ -149,6 +149,12 @@ def test_a_key_saved_on_windows_reads_alike(write, imported, encoding):
     assert env.step({"action_type": "submit_report", "report": KEY}).score == 1
 
 
+def test_a_null_in_a_key_means_not_given(write, imported):
+    key = KEY | {"timeline": [event | {"detail": None} for event in KEY["timeline"]]}
+    _, env = imported(write("a.tar", tar_bytes(FILES)), "--key", write("key.json", key))
+    assert env.step({"action_type": "submit_report", "report": KEY}).score == 1
+
+
 @pytest.mark.parametrize(
     ("key", "message"),
     [
