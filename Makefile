@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: serve test test-slow lint types
+.PHONY: serve test test-slow test-train test-interop audit bench soak lint types
 
 serve: .venv/.runtime
 	$(BIN)/blueteam serve
@@ -12,6 +12,22 @@ test: .venv/.dev
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -q -n 2 -m slow
+
+test-train: .venv-train/.train
+	.venv-train/bin/pytest -q -m train tests/training/test_trl.py
+
+# Each of the other clients is installed, on first use, in an environment of its own.
+test-interop: .venv/.dev
+	$(BIN)/pytest -q -m slow tests/interop
+
+audit: .venv/.dev
+	$(BIN)/blueteam audit -n 10
+
+bench: .venv/.dev
+	$(BIN)/python -m blueteam_env.benchmarks.speed
+
+soak: .venv/.dev
+	$(BIN)/python -m blueteam_env.benchmarks.soak
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -35,15 +51,6 @@ types: .venv/.dev
 .venv/.dev: pyproject.toml constraints.txt | .venv/.pip
 	$(PIP) --editable '.[dev]'
 	touch $@ .venv/.runtime
-
-.PHONY: test-train test-interop
-
-test-train: .venv-train/.train
-	.venv-train/bin/pytest -q -m train tests/training/test_trl.py
-
-# Each of the other clients is installed, on first use, in an environment of its own.
-test-interop: .venv/.dev
-	$(BIN)/pytest -q -m slow tests/interop
 
 .venv-train/.train: pyproject.toml constraints.txt constraints-train.txt
 	$(PYTHON) -m venv .venv-train

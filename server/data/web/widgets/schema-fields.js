@@ -37,7 +37,7 @@ function controlFor(schema) {
   const choices = schema.enum ?? (type === "boolean" && [true, false]);
   if (choices) {
     const options = choices.map((choice) => h("option", { value: JSON.stringify(choice) }, String(choice)));
-    return { control: h("select", {}, h("option", { value: "" }, placeholder ? `${placeholder} (default)` : ""), options), ...asJson };
+    return { control: h("select", {}, h("option", { value: "" }, placeholder ? `${placeholder} (default)` : "—"), options), ...asJson };
   }
   if (type === "string") return { control: codeInput({ placeholder }), ...asText };
   if (type === "integer" || type === "number") {
