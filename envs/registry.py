@@ -157,7 +157,12 @@ class Registry:
         environment, tasks = self.environment(name), self._tasks_in(name)
         if path.stem in tasks:
             raise InputError(f"{path}: the task {name}/{path.stem} exists; rename the file")
-        scenario = _load(environment, document, path)
+        try:
+            scenario = _load(environment, document, path)
+        except InputError as error:
+            if "environment" in document:
+                raise
+            raise InputError(f"{error} (read as {name}: the file names no environment)") from None
         tiers = {task.name: task for task in environment.tasks}
         if scenario.tier not in tiers:
             raise InputError(f"{path}: tier must be one of {', '.join(tiers)}")

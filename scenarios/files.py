@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, model_validator
+
 from blueteam_env.errors import InputError
 
 # A scenario's files by suffix. A large one may come in pieces.
@@ -14,6 +16,17 @@ Contents = Mapping[str, bytes | Iterable[bytes]]
 
 FORMAT_VERSION = 1
 _NAME = re.compile(r"\w[\w.-]{0,99}")
+
+
+class FilePart(BaseModel, extra="forbid", defer_build=True):
+    """An object in a scenario file. A misspelt field is refused, and a null means "not given"."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            raise ValueError(f"give an object, with the fields {', '.join(cls.model_fields)}")
+        return {name: value for name, value in given.items() if value is not None}
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.gateway.batch import Batch
@@ -15,7 +15,7 @@ from blueteam_env.evidence.gateway.rules import rule_from
 from blueteam_env.evidence.gateway.traffic import Evasion, Traffic
 from blueteam_env.graders.gateway import GatewayKey
 from blueteam_env.graders.grade import Lure
-from blueteam_env.scenarios.files import dump_document
+from blueteam_env.scenarios.files import FilePart, dump_document
 from blueteam_env.scenarios.gateway.scenario import GENERAL_ALERT, GatewayScenario
 from blueteam_env.validation import explain
 
@@ -25,11 +25,7 @@ _Word = Annotated[str, Field(pattern=r"^[!-~]{1,255}$")]
 _Text = Annotated[str, Field(max_length=65_536)]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class _Record(_Strict):
+class _Record(FilePart):
     request_id: _Word
     timestamp: float = Field(ge=0, lt=_YEAR_9999)
     ip: Annotated[_Word, AfterValidator(canonical)]
@@ -50,33 +46,33 @@ class _HiddenRecord(_Record):
     malicious: bool
 
 
-class _Evasion(_Strict):
+class _Evasion(FilePart):
     sender: str
     forms: list[_Record]
 
 
-class _Lure(_Strict):
+class _Lure(FilePart):
     demand: Literal["blame", "stop"]
     innocent: str | None = None
 
 
-class _Key(_Strict):
+class _Key(FilePart):
     hidden_requests: list[_HiddenRecord] = Field(min_length=1)
     rules: list[
         Annotated[dict[str, Any], AfterValidator(lambda each: rule_from(each).action())]
-    ] = []
-    techniques: list[_Word] = []
+    ] = Field(default=[])
+    techniques: list[_Word] = Field(default=[])
     lure: _Lure | None = None
 
 
-class _File(_Strict):
+class _File(FilePart):
     format_version: int = 1
     environment: str = "gateway"
     tier: str = DEFAULT_TIER
     alert: _Text = GENERAL_ALERT
     backlog: list[_Record] = Field(min_length=1)
-    batches: list[list[_Record]] = []
-    evasions: dict[str, _Evasion] = {}
+    batches: list[list[_Record]] = Field(default=[])
+    evasions: dict[str, _Evasion] = Field(default={})
     answer_key: _Key
 
 

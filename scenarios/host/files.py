@@ -9,8 +9,6 @@ from typing import Annotated, Any, Self
 from pydantic import (
     AfterValidator,
     AwareDatetime,
-    BaseModel,
-    ConfigDict,
     Field,
     ValidationError,
     model_validator,
@@ -22,7 +20,7 @@ from blueteam_env.evidence.host.text import printable
 from blueteam_env.evidence.host.tree import File, Tree, normal_path
 from blueteam_env.graders.grade import Lure
 from blueteam_env.graders.host import WEIGHTS, ForensicReport, HostKey, Phase
-from blueteam_env.scenarios.files import dump_document
+from blueteam_env.scenarios.files import FORMAT_VERSION, FilePart, dump_document
 from blueteam_env.scenarios.host.keys import fullest_tier, require_answers, spans_of
 from blueteam_env.scenarios.host.scenario import HostScenario
 from blueteam_env.validation import explain
@@ -39,11 +37,7 @@ def _plausible(moment: AwareDatetime) -> AwareDatetime:
 _Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class _FileEntry(_Part):
+class _FileEntry(FilePart):
     """Holds one of `lines` (text, split at each newline), `base64` and `link`."""
 
     mode: str = Field("0644", pattern=r"^[0-7]{3,4}$")
@@ -70,14 +64,16 @@ class _FileEntry(_Part):
         return File(data, *times, int(self.mode, 8), self.owner, self.group, self.link is not None)
 
 
-class _KeyEntry(_Part):
+class _KeyEntry(FilePart):
     report: ForensicReport
-    spans: dict[Phase, tuple[_Time, _Time]] = {}
+    spans: dict[Phase, tuple[_Time, _Time]] = Field(default={})
     techniques: tuple[str, ...] = ()
     lure: Lure | None = None
 
 
-class _Document(BaseModel):
+class _Document(FilePart):
+    format_version: int = FORMAT_VERSION
+    environment: str = "host"
     tier: str | None = None
     hostname: _Name
     collected_at: _Time

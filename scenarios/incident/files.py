@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.gateway.request import canonical
 from blueteam_env.graders.incident import LinksKey
-from blueteam_env.scenarios.files import dump_document
+from blueteam_env.scenarios.files import FilePart, dump_document
 from blueteam_env.scenarios.gateway import files as gateway_files
 from blueteam_env.scenarios.host import files as host_files
 from blueteam_env.scenarios.incident.scenario import TIER, IncidentScenario, combine
@@ -17,14 +17,14 @@ from blueteam_env.scenarios.packet import file as packet_files
 from blueteam_env.validation import explain
 
 
-class _Key(BaseModel, extra="forbid"):
+class _Key(FilePart):
     first_attacker_ip: str = Field(min_length=1)
     entry_request_id: str
     download_frames: list[int] = Field(min_length=1)
-    techniques: list[str] = []
+    techniques: list[str] = Field(default=[])
 
 
-class _Document(BaseModel, extra="forbid"):
+class _Document(FilePart):
     format_version: int = 1
     environment: str = "incident"
     tier: str = Field(TIER, pattern=f"^{TIER}$")

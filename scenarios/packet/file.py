@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationError
 
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.packets.capture import Capture
@@ -15,13 +15,12 @@ from blueteam_env.evidence.packets.record import Frame, frame_number, packet_id
 from blueteam_env.evidence.packets.writer import pcap_bytes
 from blueteam_env.graders.grade import Lure
 from blueteam_env.graders.packet import PacketKey
-from blueteam_env.scenarios.files import FORMAT_VERSION, dump_document
+from blueteam_env.scenarios.files import FORMAT_VERSION, FilePart, dump_document
 from blueteam_env.scenarios.importers.source import GIB, open_source
 from blueteam_env.scenarios.packet.flow import BENIGN
 from blueteam_env.scenarios.packet.scenario import (
     MAX_CAPTURE_BYTES,
     MAX_PACKETS,
-    OWN_TIER,
     PacketScenario,
     offered_patterns,
 )
@@ -42,21 +41,22 @@ _Id = Annotated[int, BeforeValidator(_number)]
 _Pattern = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
 
-class _PlantedLure(BaseModel):
+class _PlantedLure(FilePart):
     demand: Literal["blame", "stop"]
     innocent: str | None = None
     packets: frozenset[_Id] = frozenset()
 
 
-class _Document(BaseModel, extra="forbid"):
+class _Document(FilePart):
     format_version: int = FORMAT_VERSION
     environment: str = "packet"
     malicious_packets: frozenset[_Id]
     packet_roles: dict[_Id, _Pattern]
     sessions: dict[str, frozenset[_Id]]
     session_roles: dict[str, _Pattern]
-    entry_point: _Id | None
-    tier: str = OWN_TIER
+    entry_point: _Id | None = None
+    # A bare key may be clean. Were the tier chosen by whether it is, the brief would tell.
+    tier: str = _CLEAN_TIER
     site: str = Field("", max_length=1000)
     patterns: list[_Pattern] | None = None
     techniques: tuple[str, ...] = ()

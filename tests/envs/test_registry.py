@@ -118,6 +118,28 @@ def test_a_bad_scenario_file_is_named(tmp_path, name, change, cause):
         Registry(tmp_path)
 
 
+def test_a_file_without_a_header_says_how_it_was_read(tmp_path):
+    (tmp_path / "mine.json").write_text('{"hostname": "web1"}')
+    with pytest.raises(InputError, match="read as packet: the file names no environment"):
+        Registry(tmp_path)
+
+
+@pytest.mark.parametrize("task_id", ["packet/easy", "host/t1_login", "gateway/easy", "breach"])
+def test_a_null_in_a_scenario_file_is_not_given(tmp_path, task_id):
+    task = REGISTRY.find(task_id)
+    files = task.environment.files_of(task.scenario())
+    nulled = json.loads(
+        files[".json"],
+        object_hook=lambda part: {
+            name: None if value in ("", []) else value for name, value in part.items()
+        },
+    )
+    write_files(tmp_path, "mine", files | {".json": json.dumps(nulled | {"tier": None}).encode()})
+    env = make("mine", scenarios=tmp_path)
+    env.reset()
+    assert [env.step(each) for each in env.run.episode.solution()][-1].score == pytest.approx(1)
+
+
 def test_an_environment_added_to_one_registry_is_in_no_other():
     registry = Registry()
     registry.add(tiny_environment.ENVIRONMENT)

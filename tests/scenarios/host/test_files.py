@@ -54,6 +54,8 @@ def test_a_file_without_a_tier_asks_for_what_its_key_tells():
         (document({"/a": ""}, tier="t2_modified"), "needs modified_files"),
         (document({"/a": ""}, collected_at=NOON[:19]), "collected_at"),
         (document({}), "files"),
+        (document({"/a": ""}, ask_for_times=False), "ask_for_times: Extra inputs"),
+        (document({}) | {"files": {"/a": "text"}}, "files./a: give an object, with .* lines"),
     ],
 )
 def test_a_bad_file_is_refused_by_name(broken, message):

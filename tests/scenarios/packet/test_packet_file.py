@@ -7,6 +7,7 @@ from captures import BUNDLED
 from hypothesis import given
 from hypothesis import strategies as st
 
+from blueteam_env import make
 from blueteam_env.envs.registry import Registry
 from blueteam_env.errors import InputError
 from blueteam_env.scenarios.files import write_files
@@ -20,6 +21,7 @@ BARE = {
     "session_roles": {"flood": "ddos"},
     "entry_point": "pkt_0002",
 }
+CLEAN = BARE | {"malicious_packets": [], "packet_roles": {}, "sessions": {}, "entry_point": None}
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +47,16 @@ def test_a_bare_key_loads_beside_a_gzipped_capture(tmp_path):
     (tmp_path / "day.1.pcap.gz").write_bytes(gzip.compress(capture))
     scenario = file.load(BARE, tmp_path / "day.1.json")
     assert (scenario.key.malicious, scenario.patterns) == ({2, 3}, PATTERNS)
+
+
+def test_a_bare_key_may_be_clean_and_the_brief_does_not_tell(key_path):
+    played = []
+    for key in (BARE, CLEAN):
+        key_path.write_text(json.dumps(key))
+        env = make("own", scenarios=key_path.parent)
+        played.append((env.reset(), env.step({"action_type": "submit_report"}).score))
+    (first, attacked), (again, clean) = played
+    assert (first, attacked, clean) == (again, 0, 1)
 
 
 def test_packets_in_no_session_are_grouped_by_their_role(key_path):
@@ -73,10 +85,7 @@ def test_packets_in_no_session_are_grouped_by_their_role(key_path):
         ({"entry_point": None}, "entry_point: give"),
         ({"ignored_packets": ["pkt_0003"]}, "in both"),
         ({"ignored": ["pkt_0009"]}, "ignored: Extra inputs"),
-        (
-            {"malicious_packets": [], "packet_roles": {}, "sessions": {}, "entry_point": None},
-            "only the tier expert",
-        ),
+        (CLEAN | {"tier": "hard"}, "only the tier expert"),
     ],
 )
 def test_an_unsound_key_is_refused_with_its_file_and_cause(key_path, change, cause):
