@@ -8,6 +8,7 @@ from openenv.core import env_client
 from openenv.core.client_types import StepResult
 from openenv.core.env_server import types as openenv
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from blueteam_env.envs import models
@@ -143,7 +144,8 @@ class _Client(
         return await super()._step_async(action, **options)
 
     def _step_payload(self, action: Mapping[str, Any] | BaseModel) -> dict[str, Any]:
-        return as_fields(action)
+        # A dictionary may hold models, such as a report, just as in process.
+        return {name: to_jsonable_python(value) for name, value in as_fields(action).items()}
 
     def _parse_result(self, payload: dict[str, Any]) -> StepResult[Obs]:
         fields = payload["observation"] | {"reward": payload["reward"], "done": payload["done"]}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from blueteam_env.evidence.host.clock import Clock
 from blueteam_env.evidence.host.tree import normal_path
@@ -41,20 +41,30 @@ def _folded(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-class TimelineEvent(BaseModel):
+class _ReportPart(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    # Clients build these models themselves, before an action's nulls are dropped.
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_not_given(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value is not None}
+
+
+class TimelineEvent(_ReportPart):
     """One phase of the attack."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     phase: Annotated[Phase, BeforeValidator(_folded)]
     detail: str = ""
     timestamp: str | None = Field(None, description="ISO 8601, or as a log writes it.")
 
 
-class ForensicReport(BaseModel):
+class ForensicReport(_ReportPart):
     """What happened on the host. Leave out what is unknown or not asked for."""
-
-    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     compromised_user: str | None = None
     initial_ip: str | None = None

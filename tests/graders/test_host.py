@@ -123,3 +123,8 @@ def test_scores_are_in_range_and_ignore_the_order_of_files(tier, files, phases, 
     score = graded(report, tier).score
     assert 0 <= score < graded(TRUTH, tier).score == 1
     assert graded(report | {"modified_files": files[::-1]}, tier).score == score
+
+
+def test_a_null_in_a_report_is_not_given():
+    assert ForensicReport(modified_files=None, timeline=None) == ForensicReport()
+    assert ForensicReport(timeline=[{"phase": "login", "detail": None}]).timeline[0].detail == ""
