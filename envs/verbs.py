@@ -51,12 +51,22 @@ class Verb:
         names = (each.name + "?" * (each.default is not each.empty) for each in self.parameters)
         return f"{self.name}({', '.join(names)})"
 
+    @cached_property
+    def manual(self) -> str:
+        """`usage`, and the fields of the objects that the arguments hold, which it leaves out."""
+        objects = self.arguments.model_json_schema().get("$defs", {})
+        return self.usage + "".join(
+            f"; {name} is an object with {', '.join(schema['properties'])}"
+            for name, schema in objects.items()
+            if "properties" in schema
+        )
+
     def call(self, episode: object, fields: Mapping[str, Any]) -> str:
         """Check the fields and run the verb."""
         try:
             arguments = self.arguments.model_validate(fields)
         except ValidationError as error:
-            raise ActionError(f"{explain(error)}. Usage: {self.usage}") from None
+            raise ActionError(f"{explain(error)}. Usage: {self.manual}") from None
         return self.method(getattr(episode, self.part) if self.part else episode, **vars(arguments))
 
     def through(self, part: str) -> "Verb":

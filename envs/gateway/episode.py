@@ -137,7 +137,7 @@ class GatewayEpisode(Episode[GatewayScenario]):
         Args:
             rule_id: Such as r1.
         """
-        rule_id = rule_id.partition(" ")[0]  # a whole line of `active_rules` will do
+        rule_id = rule_id.strip().partition(" ")[0]  # a whole line of `active_rules` will do
         rule = self.gateway.remove(rule_id)
         self._rules_changed()
         return f"Removed {rule_id}: {_brief(rule)}"

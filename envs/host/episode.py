@@ -92,11 +92,16 @@ class HostEpisode(Episode[HostScenario]):
             path: Absolute path.
             offset: How many hits to skip.
         """
-        tree, path, regex = self.scenario.tree, self._existing(path), _line_regex(pattern)
+        tree, path = self.scenario.tree, self._existing(path)
+        regex, is_literal = _line_regex(pattern)
         found = (
             (each, line) for each in tree.under(path) for line in tree.files[each].search(regex)
         )
-        return self._show(looks.hits(found, offset, with_paths=path in tree.directories))
+        look = looks.hits(found, offset, with_paths=path in tree.directories)
+        if is_literal and look.output == looks.NO_MATCHES:
+            # Otherwise a lookahead or a stray bracket would pass for an absence of evidence.
+            look = looks.Look(f"{look.output} That is no RE2 regex, so it was sought as text.")
+        return self._show(look)
 
     @verb(read_only=True)
     def stat(self, path: str) -> str:
@@ -191,22 +196,22 @@ class HostEpisode(Episode[HostScenario]):
         raise ActionError(f"no such file or directory: {printable(path[:200])}; {advice}")
 
 
-def _line_regex(pattern: str) -> Regex:
-    """A regex whose ^ and $ match at each line, or the pattern as plain text if it is none."""
+def _line_regex(pattern: str) -> tuple[Regex, bool]:
+    """A regex whose ^ and $ match at each line, and whether it had to be taken as plain text."""
     try:
         regex = compile_regex(pattern)
     except RegexSyntaxError:
-        return compile_regex(pattern, literal=True)
+        return compile_regex(pattern, literal=True), True
     if regex.programsize > _MAX_REGEX_SIZE:
         raise ActionError(
             f"the regex compiles to {regex.programsize} instructions, and the limit is "
             f"{_MAX_REGEX_SIZE}; use + or * in place of long counted repeats"
         )
-    return compile_regex(f"(?m){pattern}") if "^" in pattern or "$" in pattern else regex
+    return (compile_regex(f"(?m){pattern}") if "^" in pattern or "$" in pattern else regex), False
 
 
 def _named(paths: list[str], pattern: str) -> list[str]:
-    regex = _line_regex(pattern)
+    regex, _ = _line_regex(pattern)
     by_glob = [
         path
         for path in paths

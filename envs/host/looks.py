@@ -13,6 +13,7 @@ from blueteam_env.scenarios.host.scenario import HostScenario
 
 MAX_ROWS = 100
 MAX_PAGE_BYTES = 16_000  # leaves room under the cap on `output` for the note on what follows
+NO_MATCHES = "No matches."
 _MAX_LINE_BYTES = 400
 _COUNTED_HITS = 1000
 _COLUMNS = "mode owner bytes mtime ctime(= if the same)"
@@ -93,7 +94,7 @@ def hits(found: Iterable[tuple[str, Line]], offset: int, *, with_paths: bool) ->
         previous = path
     rows = _fitting(rows)
     if not rows:
-        return Look(f"No matches from offset {offset}." if offset else "No matches.")
+        return Look(f"No matches from offset {offset}." if offset else NO_MATCHES)
     end, more = offset + len(rows), len(rows) < len(counted)
     total = f"{offset + len(counted)}{'+' * (len(counted) == _COUNTED_HITS)}"
     note = [f"[{end} of {total} hits shown; for the rest, repeat with offset={end}]"] * more

@@ -68,7 +68,7 @@ def test_a_limit_starts_from_nothing_on_the_hidden_set():
         (act("add_rate_limit", target_ip="192.0.2.2", max_requests=-1), "max_requests"),
         (act("block_user_agent", target_user_agent="one too many"), "the limit is 1 rules"),
         (act("write_custom_middleware", regex_pattern="(?=a)"), "bad regex"),
-        (act("remove_rule", rule_id="r2"), "the rules are r1"),
+        (act("remove_rule", rule_id=" r2 "), "no rule has the id 'r2'; the rules are r1"),
         (act("query_traffic", group_by="colour"), "'user_agent'"),
     ],
 )

@@ -117,6 +117,11 @@ def test_grep_matches_within_lines_and_within_the_directory(do, pattern, path, h
     assert len(do("grep", pattern=pattern, path=path).grep_matches) == hits
 
 
+def test_grep_says_when_it_found_nothing_because_the_regex_was_taken_as_text(do):
+    assert "sought as text" in do("grep", pattern="local(?=host)", path="/etc").output
+    assert do("grep", pattern="remote(host)", path="/etc").output == "No matches."
+
+
 @pytest.mark.parametrize("pattern", ["*.log", "/var/*.log", r"\.log$", "numbers"])
 def test_find_takes_a_glob_or_a_regex(do, pattern):
     entries = do("find", pattern=pattern).directory_entries
@@ -141,6 +146,8 @@ def test_find_catches_a_forged_mtime_by_its_ctime(do):
         (act("grep", pattern="(.?){900}X", path="/"), "instructions"),
         (act("find", newer_than="yesterday"), "is not a time"),
         (act("submit_report", report={"timeline": [{"phase": "boot"}]}), "'privesc'"),
+        (act("submit_report", report={"user": "ada"}), "with compromised_user, initial_ip"),
+        (act("submit_report", report={"timeline": ["login"]}), "with phase, detail, timestamp"),
         (act("submit_report", report={"timeline": [{"phase": "login", "timestamp": "x"}]}), "time"),
     ],
 )
