@@ -43,7 +43,8 @@ def tell(tier: Tier, draw: Draw) -> tuple[Stage, list[Flow], Lure | None]:
             clients=[stage.client("behind_nat")] if hidden else [],
         )
     hostile = [flow for flow in flows if flow.label != BENIGN]
-    flows += story.background(stage, dice.integer(*tier.packets) - expected_packets(flows), hostile)
+    room = dice.integer(*tier.packets) - expected_packets(flows)
+    flows += story.background(stage, room, hostile, tier.everyday)
     if tier.devious and attacks:
         return stage, *story.plant_lure(dice, flows, attacks[0].pattern)
     return stage, flows, None

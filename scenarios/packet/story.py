@@ -1,7 +1,7 @@
 """What happened on the network, as a flow table. Each stage can be called by itself."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
 from blueteam_env.graders.grade import Lure
@@ -61,7 +61,12 @@ def look_alikes(stage: Stage, tier: Tier) -> list[Flow]:
     return flows
 
 
-def background(stage: Stage, packets: float, attacks: Sequence[Flow] = ()) -> list[Flow]:
+def background(
+    stage: Stage,
+    packets: float,
+    attacks: Sequence[Flow] = (),
+    everyday: Mapping[str, float] | None = None,
+) -> list[Flow]:
     """Everyday traffic, to about so many packets.
 
     Much of it is put where the `attacks` are, so that a packet's position says little of its guilt.
@@ -69,7 +74,7 @@ def background(stage: Stage, packets: float, attacks: Sequence[Flow] = ()) -> li
     dice, known = stage.dice, activities()
     weights = {
         name: weight
-        for name, weight in table("packet/data/background.toml")["everyday"].items()
+        for name, weight in {**table("packet/data/background.toml")["everyday"], **(everyday or {})}.items()
         if known[name].seconds[0] * SECOND <= stage.length_us
     }
     cover = _cover(stage, attacks)

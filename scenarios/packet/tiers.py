@@ -1,6 +1,7 @@
 """The four tasks' captures, as data/tiers.toml describes them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
 
 from blueteam_env.scenarios.packet.activities import frozen
@@ -18,6 +19,7 @@ class Tier:
         extras: Families of which `extra_count` more attack, except in the bundled scenario.
         look_alikes: One honest activity of each group takes place.
         loud_packets: What a loud honest host sends and receives, in most captures.
+        everyday: Weights of everyday activities, in place of those in data/background.toml.
         devious: The first attacker shares an address with honest users and may plant a lure, and
             the capture may be clean.
     """
@@ -31,6 +33,7 @@ class Tier:
     extra_count: tuple[int, int] = (0, 0)
     look_alikes: tuple[list[str], ...]
     loud_packets: tuple[int, int] | None = None
+    everyday: Mapping[str, float] = field(default_factory=dict)
     devious: bool = False
 
 

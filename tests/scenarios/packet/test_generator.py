@@ -72,6 +72,16 @@ def test_campaigns_have_their_own_sources_and_share_their_service(scenarios, tie
         } <= used
 
 
+def test_the_flooded_port_carries_most_of_the_honest_traffic_too(scenarios):
+    shares = []
+    for scenario in scenarios["easy"]:
+        labelled = list(connections(scenario))
+        (port,) = {each.server_port for each, role in labelled if role}
+        honest = [each.server_port for each, role in labelled if not role for _ in each.numbers]
+        shares.append(honest.count(port) / len(honest))
+    assert mean(shares) > 0.8
+
+
 @pytest.mark.parametrize("tier", TIERS[1:])
 def test_the_loudest_client_is_often_honest(scenarios, tier):
     honest = []
