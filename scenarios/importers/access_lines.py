@@ -11,28 +11,41 @@ from blueteam_env.evidence.gateway.request import Request, address, canonical
 
 _QUOTED = r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
 _COMMON = re.compile(
-    rf"""(?P<head> [^"]*? (?:\x22\x22\s+)? ) \[ (?P<time> \d[^][]*+ ) \]
-    \s+ {_QUOTED} \s+ (\d{{3}}) \s+ (?:\d+|-)
-    (?: (?:\s[^"]*+)? {_QUOTED} \s+ {_QUOTED} )? (?! \S )
+    rf"""(?P<head> [^"]*? (?: (?<=\\)\x22 [^"]*? )*? (?:\x22\x22\s+)? )
+    \[ (?P<time> \d[^][]*+ ) \] \s [^"[\\]*+ {_QUOTED} \s+ "?(\d{{3}})"? \s+ (?:\d+|-) (?! \S )
+    (?: [^"]*+ {_QUOTED} \s+ {_QUOTED} )?
     (?: [^"]++ | {_QUOTED} )*+""",
     re.VERBOSE | re.ASCII,
 )
 _REQUEST_LINE = re.compile(r"([A-Z_-]{1,32}) (.+?)(?: HTTP/[\d.]+)?", re.I | re.ASCII | re.DOTALL)
 _ESCAPE = re.compile(rb'\\(x[0-9a-fA-F]{2}|["\\bnrtv])')
+_JSON_ESCAPES = re.compile(r"(?:\\x[0-9a-fA-F]{2})+|\\\\")
 _HOST_NAME = re.compile(r"(?=.*[A-Za-z])\w[\w.-]{0,252}", re.ASCII)
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([^:]+):\d+")
-_TIME_FORMATS = ("%d/%b/%Y:%H:%M:%S %z", "%d/%b/%Y:%H:%M:%S.%f %z", "%d/%b/%Y:%H:%M:%S")
+_TIME_FORMATS = (
+    "%d/%b/%Y:%H:%M:%S %z", "%d/%b/%Y:%H:%M:%S.%f %z", "%d/%b/%Y:%H:%M:%S",
+    "%Y/%m/%d %H:%M:%S", "%Y/%m/%d %H:%M:%S.%f",  # Caddy's wall clock
+)  # fmt: skip
 _YEAR_1990, _YEAR_2200 = 631_152_000, 7_258_118_400
 # nginx's JSON has whatever names its log_format gives. These are its variables' and the usual ones.
 _NAMES = {
-    "client": ("client_ip", "remote_addr", "remote_ip", "clientip", "client", "ip"),
-    "time": ("ts", "time_iso8601", "time_local", "time", "timestamp", "@timestamp", "msec"),
+    "client": ("client_ip", "remote_addr", "remote_ip", "client", "ip"),
+    "time": ("ts", "time_iso8601", "time_local", "time", "timestamp", "msec"),
     "method": ("request_method", "method", "verb"),
     "target": ("request_uri", "uri", "url", "path"),
-    "query": ("args", "query_string", "query"),
+    "query": ("args", "query_string", "query", "request_query"),
     "status": ("status", "status_code", "response", "response_status"),
-    "agent": ("http_user_agent", "user_agent", "user-agent", "useragent", "agent", "ua"),
+    "agent": ("http_user_agent", "user_agent", "agent", "ua"),
 }
+
+
+@lru_cache(maxsize=1024)
+def _key(name: str) -> str:
+    """One spelling for `user_agent`, `User-Agent` and `userAgent`, and for `@timestamp`."""
+    return re.sub("[_@-]", "", name.lower())
+
+
+_KEYS = {role: tuple(map(_key, names)) for role, names in _NAMES.items()}
 
 
 class UnreadableError(ValueError):
@@ -53,20 +66,23 @@ def parse_line(line: str) -> Request:
 
 def _from_json(line: str) -> Request:
     try:
-        document = json.loads(line, parse_int=str, parse_float=str)
+        document = json.loads(_as_json(line), parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
         raise UnreadableError("not valid JSON, or cut short") from None
     fields = _flattened(document)
+    if fields.get("logger", "").startswith("http.log.error"):
+        raise UnreadableError("an entry of Caddy's error log, which repeats a request")
+    # nginx writes a variable that has no value as nothing or as a dash.
     found = {
-        role: next((fields[name] for name in names if name in fields), "")
-        for role, names in _NAMES.items()
+        role: next((fields[name] for name in names if fields.get(name, "") not in ("", "-")), "")
+        for role, names in _KEYS.items()
     }
     method, target = found["method"], found["target"]
-    if "request" in fields and not ("request_uri" in fields and method):
+    if "request" in fields and not (fields.get("requesturi", "") not in ("", "-") and method):
         method, target = _split(fields["request"], method)
-    elif not target:
+    elif fields.keys().isdisjoint(_KEYS["target"]):
         raise UnreadableError("JSON with no request, request_uri or uri")
-    elif "?" not in target and found["query"] not in ("", "-"):
+    elif "?" not in target and found["query"]:
         target = f"{target}?{found['query']}"
     for role in ("client", "time", "status"):
         if not found[role]:
@@ -76,11 +92,18 @@ def _from_json(line: str) -> Request:
     return _request(found["time"], client, method, target, found["agent"], status)
 
 
+def _as_json(line: str) -> str:
+    """Without `escape=json`, nginx writes a quote as `\\x22`, which is no JSON."""
+    if "\\x" not in line:
+        return line
+    return _JSON_ESCAPES.sub(lambda each: json.dumps(_unescaped(each[0]))[1:-1], line)
+
+
 def _flattened(document: Mapping[str, Any], depth: int = 0) -> dict[str, str]:
-    """Text by lower-case name. Caddy nests the request, and its headers within that, as lists."""
+    """Text by `_key`. Caddy nests the request, and its headers within that, as lists."""
     fields: dict[str, str] = {}
     for name, value in document.items():
-        name = name.lower()
+        name = _key(name)
         if isinstance(value, list) and value:
             value = value[0]
         if isinstance(value, str):
@@ -88,7 +111,7 @@ def _flattened(document: Mapping[str, Any], depth: int = 0) -> dict[str, str]:
         elif isinstance(value, dict) and name in ("request", "headers") and depth < 2:
             nested = _flattened(value, depth + 1)
             # Anyone can send a header called Status or Client_IP.
-            fields |= nested if name == "request" else {"user-agent": nested.get("user-agent", "")}
+            fields |= nested if name == "request" else {"useragent": nested.get("useragent", "")}
     return fields
 
 
@@ -116,6 +139,8 @@ def _client_in(head: str) -> str:
         raise UnreadableError("no client, identity and user before the time")
     while place and words[place - 1].endswith(","):  # a forwarded-for list begins with the client
         place -= 1
+    if place and address(words[place - 1]) and not address(words[place].partition(",")[0]):
+        place -= 1  # the virtual host, or a proxy's note, was written after the client
     return words[place].partition(",")[0]
 
 

@@ -99,4 +99,5 @@ def _lines(text: io.TextIOWrapper) -> Iterator[str | None]:
         is_whole = len(line) < MAX_LINE_LENGTH or line.endswith("\n")
         while line and not is_whole and not line.endswith("\n"):
             line = text.readline(MAX_LINE_LENGTH)
-        yield line.strip().removeprefix("\ufeff") if is_whole else None
+        # A log that was truncated under its writer, as logrotate's copytruncate does, has NULs.
+        yield line.strip().lstrip("\ufeff\0") if is_whole else None

@@ -43,6 +43,14 @@ LINES = [
     f"192.0.2.7\t-\t-\t{TAIL}".replace(r"\"", r"\x22").replace("Jan", "JAN"),
     f"192.0.2.7 - - {TAIL}".replace("01/Jan/2025:13:00:00 +0100", "2025-01-01T12:00:00Z"),
     f"192.0.2.7 - - {TAIL}".replace("404 9", "404 9 0.004"),
+    f"192.0.2.7 shop.example - {TAIL}",
+    f"192.0.2.7 (198.51.100.1, 10.0.0.1) - - {TAIL}",
+    rf"192.0.2.7 - admin\"-- {TAIL}",
+    f'192.0.2.7 - - {TAIL}rt=0.004 upstream="-"',
+    f"192.0.2.7 - - {TAIL}".replace("] ", "] TLSv1.3 ").replace("404", '"404"'),
+    r'{"time": "2025-01-01T12:00:00Z", "client_ip": "-", "remoteAddr": "192.0.2.7", "status": 404,'
+    r' "request": "GET /a?q=%27", "httpUserAgent": "Bot \x22caf\xC3\xA9\x22", "to": "\\x41"}',
+    json.dumps(CADDY | {"ts": "2025/01/01 12:00:00.000"}),
     json.dumps(NGINX | {"time_local": "01/Jan/2025:12:00:00 +0000", "request": "GET /a?q=%27"}),
     json.dumps(NGINX | {"MSEC": f"{NOON}.000", "Method": "GET", "URI": "/a", "args": "q=%27"}),
     json.dumps(CADDY),
@@ -80,12 +88,18 @@ def test_every_format_gives_the_same_request(line):
         (LINES[0].replace("01/Jan/2025", "01/02/2025"), "the time"),
         (LINES[0].replace("192.0.2.7", "192.0.2.777"), "the client"),
         ('{"level": "info", "msg": "started"}', "no request"),
+        (json.dumps(CADDY | {"logger": "http.log.error.log0"}), "error log"),
         (json.dumps(NGINX | {"uri": "/"}), "no ts or time_iso8601"),
     ],
 )
 def test_a_doubtful_line_is_not_guessed_at(line, reason):
     with pytest.raises(UnreadableError, match=reason):
         parse_line(line)
+
+
+def test_a_json_line_for_what_was_no_request_counts_with_no_path():
+    line = json.dumps(NGINX | {"msec": NOON, "request_method": "", "request_uri": ""})
+    assert parse_line(line) == Request("", NOON, "192.0.2.7", "-", "", "", AGENT, 404)
 
 
 @settings(max_examples=300)
@@ -103,6 +117,7 @@ def test_a_damaged_line_is_read_or_skipped_and_never_crashes(line, start, length
         lambda data: data.replace(b"\n", b"\r\n"),
         lambda data: data.replace(b"\n", b"\r"),
         lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b" \n\n").rstrip(),
+        lambda data: bytes(900) + data,
         gzip.compress,
     ],
 )
