@@ -17,6 +17,7 @@ _UNCLEAR = re.compile(r"-?[1-9][0-9]{0,2}[.,]000")
 _CLOCK = re.compile(
     r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE
 )
+_MINUTES_ONLY = re.compile(r"\s*[0-9]{2}:[0-9]{2}[.,][0-9]")  # all that Excel saves of a fine time
 _EPOCH = re.compile(r"([0-9]{10})(?:\.?([0-9]+))?")
 _PROTOCOLS = {"tcp": TCP, "udp": UDP, "icmp": ICMP}
 _DAY = 86_400
@@ -41,10 +42,11 @@ def pattern_of(label: str) -> str | None:
     return None
 
 
-def whole_number(cell: str, delimiter: str) -> int | None:
+def whole_number(cell: str, delimiter: str, *, may_round: bool = False) -> int | None:
     """A count, port or duration; None for an empty, infinite or NaN cell.
 
-    These columns hold no fractions, so `1.234` and `1,234` can only be thousands.
+    These columns hold no fractions, so `1.234` and `1,234` can only be thousands. Any other
+    fraction is a sign of a table that was scaled for a model, and is refused unless `may_round`.
     """
     text = cell.strip().removesuffix(".0")
     if text.isdecimal():
@@ -57,7 +59,11 @@ def whole_number(cell: str, delimiter: str) -> int | None:
         text = text.removesuffix(".000")
     grouped = _GROUPED.fullmatch(text)
     number = float(grouped[1].replace(grouped["mark"], "") if grouped else text.replace(",", "."))
-    return round(number) if math.isfinite(number) else None
+    if not math.isfinite(number):
+        return None
+    if not (may_round or number.is_integer()):
+        raise ValueError
+    return round(number)
 
 
 def protocol_number(cell: str, delimiter: str) -> int | None:
@@ -79,7 +85,7 @@ def moment(cell: str) -> tuple[str, int]:
         day, seconds = divmod(int(epoch[1]), _DAY)
         return str(day), seconds * 10**6 + _microseconds(epoch[2])
     clock = _CLOCK.search(cell)
-    if not clock:
+    if not clock or _MINUTES_ONLY.match(cell):
         raise ValueError
     hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
     if clock[5]:

@@ -49,6 +49,7 @@ class Census:
         self.unmodelled: Counter[str] = Counter()
         self.skipped: Counter[str] = Counter()
         self.first_fault: str | None = None
+        self.first_untimed: str | None = None
 
     def count(self, label: str, pattern: str | None) -> None:
         if pattern:
@@ -69,11 +70,11 @@ class Census:
         }
 
     def warnings(self) -> list[str]:
-        return (
-            [f"some rows could not be read; the first is {self.first_fault}"]
-            if self.first_fault
-            else []
-        )
+        firsts = {
+            "some rows could not be read": self.first_fault,
+            "some rows are kept without a time, as theirs could not be read": self.first_untimed,
+        }
+        return [f"{what}; the first is {first}" for what, first in firsts.items() if first]
 
 
 def read_rows(
@@ -95,7 +96,7 @@ class _Reader:
         self.line_number, self.line = 0, ""
         self.header: list[str] = []
         self.width = 0  # of the header, less any nameless columns at its end
-        self.label_at = 0
+        self.label_at, self.last_label = 0, ""
         self.readers: list[tuple[str, int, Callable[[str], Any]]] = []
 
     def rows(self, lines: Iterator[str]) -> Iterator[Row]:
@@ -113,7 +114,8 @@ class _Reader:
                 f"{self._place()}: {error}; save the table again as plain CSV"
             ) from None
         if not any_rows:
-            raise InputError(f"{self.path} has a header but no rows that match it")
+            notes = "".join(f"; {warning}" for warning in self.census.warnings())
+            raise InputError(f"{self.path} has a header but no rows that match it{notes}")
 
     def _counted(self, lines: Iterator[str]) -> Iterator[str]:
         for line in lines:
@@ -145,7 +147,8 @@ class _Reader:
         special: dict[str, Callable[[str], Any]] = {
             "src": cells.address,
             "dst": cells.address,
-            "timestamp": cells.moment,
+            "timestamp": self._moment,
+            "duration_us": partial(cells.whole_number, delimiter=delimiter, may_round=True),
             "protocol": partial(cells.protocol_number, delimiter=delimiter),
         }
         number = partial(cells.whole_number, delimiter=delimiter)
@@ -173,6 +176,9 @@ class _Reader:
     def _row(self, record: list[str]) -> Iterator[Row]:
         label = record[self.label_at].strip()[:100] or NO_LABEL
         pattern = cells.pattern_of(label)
+        if pattern is None and self._is_cut_within(label, record):
+            raise InputError(f"{self._place()} is cut short, within its label")
+        self.last_label = label
         self.census.count(label, pattern)
         values = {}
         for name, at, read in self.readers:
@@ -184,6 +190,20 @@ class _Reader:
                 self._fault(f"unreadable {column}", f"{record[at][:40]!r} under {column}")
                 return
         yield Row(label, pattern, **values)
+
+    def _is_cut_within(self, label: str, record: list[str]) -> bool:
+        """Whether the file ends with the start of the label above, as `BEN` is of `BENIGN`."""
+        ends_here = self.label_at == len(record) - 1 and not self.line.endswith("\n")
+        return ends_here and label != self.last_label and self.last_label.startswith(label)
+
+    def _moment(self, cell: str) -> tuple[str, int] | None:
+        """A row is of use without its time, which spreadsheets often spoil."""
+        try:
+            return cells.moment(cell)
+        except ValueError:
+            census = self.census
+            census.first_untimed = census.first_untimed or f"{self._place()}: {cell[:40]!r}"
+            return None
 
     def _fault(self, reason: str, detail: str) -> None:
         self.census.skipped[reason] += 1

@@ -158,6 +158,19 @@ def test_rows_that_cannot_be_used_are_counted_by_reason(sample_of):
     assert "line 18: '70000' under Destination Port" in sample.warnings()[0]
 
 
+@pytest.mark.parametrize("spoilt", ["30:12.5", "05:12.5", "42921.6043"])
+def test_a_time_that_a_spreadsheet_spoilt_costs_no_row(sample_of, spoilt):
+    sample = sample_of(re.sub("5/7/2017 14:30:..", spoilt, TABLE))
+    assert [row.timestamp for row in sample.choose(["web_xss"], 1000)["web_xss"]] == [None, None]
+    assert f"line 2: '{spoilt}'" in sample.warnings()[0]
+
+
+def test_a_scaled_count_is_not_rounded_but_a_duration_is(sample_of):
+    sample = sample_of(TABLE.replace("5006127,6,", "5006127,0.6123,").replace("34567,", "34567.4,"))
+    assert sample.census.skipped == {"unreadable Total Fwd Packets": 1}
+    assert [row.duration_us for row in sample.choose(["web_xss"], 1000)["web_xss"]] == [1234567]
+
+
 def semicolons(text):
     return re.sub(r";(\d)(\d{3})(\d{3});", r";\1.\2.\3;", text.replace(",", ";")).replace(
         ";80;", ";80,0;"
@@ -202,7 +215,9 @@ def test_a_resaved_table_gives_the_same_files(sample_of, resave):
     [
         ("", "is empty"),
         (HEADER, "no rows"),
+        (HEADER + f"1,{ROWS[0]}", "line 2: 14 cells, not 13"),
         (TABLE[:-40], "line 14 is cut short"),
+        (HEADER + ROWS[0] + ROWS[1][:-4], "line 3 is cut short"),
         (gzip.compress(TABLE.encode())[:-30], "cut short"),
         (TABLE.encode("utf-16"), "UTF-8"),
         ((BUNDLED / "easy_task.pcap").read_bytes(), "not a CIC flow table"),
