@@ -19,6 +19,11 @@ from blueteam_env.scenarios.importers.source import Progress, no_progress
 
 _ROOT_NAMES = frozenset({"etc", "home", "opt", "root", "srv", "tmp", "usr", "var"})
 _SETTINGS = ("/etc/passwd", "/etc/group", "/etc/hostname", "/etc/timezone", "/etc/localtime")
+# Files that show where a machine's root is.
+_LANDMARK = re.compile(
+    r"(.*?)/(?:etc/(?:passwd|hostname)|var/log/(?:auth\.log|secure|syslog|messages))"
+)
+_APPLE_DOUBLE = b"\0\5\26\7"
 _LONGEST_PATH = 4096
 
 
@@ -57,7 +62,7 @@ class Collection:
                     file = member.read()
                     size += len(file.data) * (not file.is_link)
                     unpacked_size += len(unpacked(file.data))
-                    _within_limit(unpacked_size, source)
+                    _within_limit(unpacked_size, source, path)
                     owner, group = users.get(file.owner), groups.get(file.group)
                     yield path, replace(file, owner=owner or file.owner, group=group or file.group)
         self.size = size
@@ -99,18 +104,18 @@ class Collection:
             self._listed += 1
             if self._listed > MAX_FILES:
                 raise InputError(f"{source} takes the host past the limit of {MAX_FILES} files")
-            if fault := member.fault or (len(member.path) > _LONGEST_PATH and "too long a name"):
+            if fault := _why_skipped(member):
                 self.skipped[fault] += 1
                 continue
             self._listed_bytes += member.size
-            _within_limit(self._listed_bytes, source)
+            _within_limit(self._listed_bytes, source, member.path)
             self.newest = max(self.newest, member.facts.touched)
             found.append((member.path, position))
             if member.path.endswith(_SETTINGS):
                 settings[member.path] = member.read()
         wrapper = _wrapper([path for path, _ in found])
-        self.settings |= {path.removeprefix(wrapper): file for path, file in settings.items()}
-        merged = places | {path.removeprefix(wrapper): (number, place) for path, place in found}
+        self.settings |= {_unwrapped(path, wrapper): file for path, file in settings.items()}
+        merged = places | {_unwrapped(path, wrapper): (number, place) for path, place in found}
         self.skipped["replaced by a later file"] += len(places) + len(found) - len(merged)
         return merged
 
@@ -119,8 +124,27 @@ class Collection:
         return {"0": "root"} | {number: printable(name) for name, number in reversed(entries)}
 
 
+def _why_skipped(member: Member) -> str | None:
+    if member.fault:
+        return member.fault
+    if len(member.path) > _LONGEST_PATH:
+        return "too long a name"
+    # By its contents, for an intruder may give a file such a name too.
+    is_suspect = posixpath.basename(member.path).startswith("._") and member.size < MAX_BYTES
+    if is_suspect and member.content().startswith(_APPLE_DOUBLE):
+        return "macOS's note of another file's attributes"
+    return None
+
+
 def _wrapper(paths: Sequence[str]) -> str:
     """The folders that an archive of `web1/etc`, `web1/var` and so on has around the tree."""
+    roots = {f"{found[1]}/" for found in map(_LANDMARK.fullmatch, paths) if found}
+    root = min(roots, key=len, default="")
+    is_one_machine = roots and all(each.startswith(root) for each in roots)
+    # Notes may lie beside the tree. Among a machine's own folders, though, it is only a chroot.
+    beside = {path.split("/")[1] for path in paths if not path.startswith(root)}
+    if is_one_machine and beside.isdisjoint(_ROOT_NAMES):
+        return root.removesuffix("/")
     shared = posixpath.commonpath(paths).split("/") if paths else [""]
     for depth in range(1, len(shared) + 1):
         prefix = "/".join(shared[:depth]).rstrip("/")
@@ -129,9 +153,14 @@ def _wrapper(paths: Sequence[str]) -> str:
     return ""
 
 
-def _within_limit(size: int, source: Path) -> None:
+def _unwrapped(path: str, wrapper: str) -> str:
+    return path.removeprefix(wrapper) if path.startswith(f"{wrapper}/") else path
+
+
+def _within_limit(size: int, source: Path, path: str) -> None:
     if size >= MAX_BYTES:
         raise InputError(
-            f"{source} takes the host past the limit of {MAX_BYTES >> 20} MiB, unpacked; "
-            "/etc, /home, /root and /var/log hold most of what matters"
+            f"{source} takes the host past the limit of {MAX_BYTES >> 20} MiB, unpacked, at "
+            f"{path}; /etc, /home, /root and /var/log hold most of what matters, and their "
+            "journal and lastlog can be left out"
         )

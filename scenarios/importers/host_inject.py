@@ -31,11 +31,13 @@ _IN_REACH = re.compile(
 _SSHD_LINE = re.compile(
     rb"^(?:\w{3} [ \d]\d [\d:]{8}"
     rb"|[\d-]{10}T[\d:]{8}(?:\.(?P<fraction>\d{1,9}))?(?P<offset>Z|[+-]\d\d:?\d\d))"
-    rb" (?P<host>[\w.-]+) (?P<sshd>sshd(?:-session)?)\[(?P<pid>\d{1,9})\]: ",
+    rb" (?P<host>[\w.-]+) (?P<sshd>sshd(?:-session)?)(?:\(pam_unix\))?"
+    rb"\[(?P<pid>\d{1,9})\]: ",
     re.MULTILINE,
 )
 _NAME = r"[a-zA-Z_][\w.-]{0,31}"
 _ACCEPTED = re.compile(rf"Accepted \S+ for ({_NAME}) from \S+ port \d+ ssh2(?:: (\w+ \S+))?")
+_SESSION = re.compile(rf"sshd\S*: (?:\S+ )?session opened for user ({_NAME})")
 _PERSON = re.compile(
     rf"^({_NAME}):[^:]*:([1-5]?\d{{4}}):\d+:[^:]*:(/[\w./-]+):\S*sh$", re.MULTILINE
 )
@@ -113,7 +115,8 @@ def _read(collection: Collection) -> tuple[dict[str, File], _AuthLog]:
             best = max(best or found, found, key=_currency)
     if best is None:
         raise InputError(
-            "--inject needs an uncompressed log with lines from sshd, such as auth.log"
+            "--inject needs an uncompressed log such as auth.log, with lines that begin like "
+            "'Mar  3 10:11:12 web1 sshd[901]: ' or have an RFC 3339 time in that place"
         )
     return files | {best.path: best.file}, best
 
@@ -139,7 +142,8 @@ def _accounts(collection: Collection, log: str) -> tuple[Account, ...]:
     """The people in /etc/passwd, and whoever else has logged in."""
     logins = _ACCEPTED.findall(log)
     keys = {name: key for name, key in logins if key}
-    known = {name: (2001 + n, f"/home/{name}") for n, name in enumerate(dict(logins))}
+    names = dict.fromkeys([*dict(logins), *_SESSION.findall(log)])
+    known = {name: (2001 + n, f"/home/{name}") for n, name in enumerate(names)}
     people = _PERSON.findall(collection.setting("/etc/passwd"))
     known |= {name: (int(uid), normal_path(home)) for name, uid, home in people}
     known.pop("root", None)

@@ -18,6 +18,7 @@ from blueteam_env.scenarios.importers.source import GIB, Progress, open_source
 
 MAX_BYTES = MAX_UNPACKED_BYTES
 MAX_FILES = 100_000
+_BRANCHES = ("/var/log", "/etc", "/home", "/root", "/var")
 _LATEST_TIME = 4_102_444_800  # the year 2100
 
 
@@ -49,20 +50,29 @@ def members(source: Path, progress: Progress, *, keep_ctime: bool) -> Iterator[M
 
 
 def _walk(folder: Path, *, keep_ctime: bool) -> Iterator[Member]:
-    pending = [(folder, "")]
+    top = _branch(folder)
+    pending = [(folder, top)]
     while pending:
         path, name = pending.pop()
         try:
-            status = path.lstat() if name else path.stat()
+            status = path.stat() if name == top else path.lstat()
             if stat.S_ISDIR(status.st_mode):
                 children = sorted(path.iterdir(), reverse=True)
                 pending += [(child, f"{name}/{child.name}") for child in children]
             else:
                 yield _on_disk(path, name, status, keep_ctime=keep_ctime)
         except OSError as error:
-            if not name:
+            if name == top:
                 raise InputError(f"{folder}: {error.strerror}") from None
             yield Member(name, 0, File(b"", 0, 0), bytes, "could not be read")
+
+
+def _branch(folder: Path) -> str:
+    """Where in the machine a folder such as `/etc` or `case/var/log` is; nothing for its root."""
+    if any(os.path.lexists(folder / name) for name in ("etc", "home", "usr", "var")):
+        return ""
+    place = os.path.abspath(folder)  # noqa: PTH100 (`resolve` would lose the name of a link)
+    return next((branch for branch in _BRANCHES if place.endswith(branch)), "")
 
 
 def _on_disk(path: Path, name: str, status: os.stat_result, *, keep_ctime: bool) -> Member:

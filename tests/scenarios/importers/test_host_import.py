@@ -105,6 +105,37 @@ def test_an_archive_with_a_key_becomes_a_task(write, imported, mode, prefix):
     assert key_score(env) == 1
 
 
+@pytest.mark.parametrize("prefix", ["web1/", "tmp/case/", "[root]/"])
+def test_the_root_is_found_under_any_folder_and_beside_notes(write, prefix):
+    notes = {} if prefix.startswith("tmp") else {"web1.log": b""}
+    files = {prefix + name: data for name, data in FILES.items()} | notes
+    collection = Collection([write("a.tar", tar_bytes(files))])
+    assert dict(collection).keys() == {f"/{name}" for name in FILES | notes}
+    assert collection.zone.key == "Asia/Tokyo"
+
+
+@pytest.mark.parametrize(
+    "names", [("home/ada/.profile", "srv/jail/etc/passwd"), ("a/etc/passwd", "b/etc/passwd")]
+)
+def test_a_chroot_or_one_of_two_machines_is_not_taken_for_the_root(write, names):
+    collection = Collection([write("a.tar", tar_bytes(dict.fromkeys(names, b"")))])
+    assert dict(collection).keys() == {f"/{name}" for name in names}
+
+
+def test_folders_given_one_by_one_keep_their_places(tmp_path, write):
+    for name, data in FILES.items():
+        write(f"root/{name}", data)
+    parts = Collection([tmp_path / "root/etc", tmp_path / "root/var/log"])
+    assert dict(parts).keys() == {"/etc/hostname", "/etc/timezone", "/var/log/auth.log"}
+    assert dict(Collection([tmp_path / "root"])).keys() == {f"/{name}" for name in FILES}
+
+
+def test_macos_litter_is_skipped_and_a_file_that_borrows_its_name_is_not(write):
+    files = FILES | {"etc/._hostname": b"\0\5\26\7\0\2", "tmp/._x": b"#!/bin/sh\n"}
+    collection = Collection([write("a.tar", tar_bytes(files))])
+    assert (dict(collection)["/tmp/._x"].data, len(collection)) == (b"#!/bin/sh\n", 5)
+
+
 def test_links_in_a_folder_are_kept_and_never_followed(tmp_path, write, imported):
     for name, data in FILES.items():
         write(f"host/{name}", data)
@@ -209,7 +240,7 @@ def test_a_damaged_archive_gives_files_or_a_message(tmp_path_factory, mode, plac
 )
 def test_the_size_limit_holds_after_decompression_too(write, monkeypatch, content):
     monkeypatch.setattr(host_collection, "MAX_BYTES", 4000)
-    with pytest.raises(InputError, match="past the limit"):
+    with pytest.raises(InputError, match=r"past the limit.* at /big"):
         list(Collection([write("a.tar", tar_bytes({"big": content}))]))
 
 
@@ -231,6 +262,13 @@ def test_a_planted_breach_writes_times_as_the_host_does(write, imported, stamp):
     assert len(lines) > 5
     assert len({re.sub(r"\d", "0", line.partition(" web1 ")[0]) for line in lines}) == 1
     assert episode(analyst, env)[-1].score == 1
+
+
+def test_a_breach_can_be_planted_in_an_old_red_hat_log(write, imported):
+    line = b"Jun 14 15:16:01 web1 sshd(pam_unix)[19939]: session opened for user ada by (uid=509)\n"
+    _, env = imported(write("a.tar", tar_bytes({"var/log/messages": line})), "--inject", "t1_login")
+    assert env.run.episode.scenario.key.report.compromised_user == "ada"
+    assert key_score(env) == 1
 
 
 @pytest.mark.parametrize("tier", TIERS)
