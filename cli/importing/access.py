@@ -77,7 +77,7 @@ def access(
         summary["hidden_requests"] = len(scenario.key.hidden_requests)
     if scenario and not dry_run:
         name = name or shared.default_name(files[0])
-        summary |= shared.save("gateway", scenario, out, name, force=force)
+        summary |= shared.save("gateway", scenario, out, name, force=force, sources=files)
     shared.report(summary, [*census.warnings(), *warnings], as_json=as_json)
 
 

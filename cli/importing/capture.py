@@ -44,7 +44,7 @@ def capture(
     """Turn a capture into a packet task."""
     from blueteam_env.evidence.packets.frameset import members
     from blueteam_env.scenarios.importers import capture_key, capture_labels
-    from blueteam_env.scenarios.importers.capture import Window, counts, read_capture, survey
+    from blueteam_env.scenarios.importers.capture import Window, count, read_capture, survey
     from blueteam_env.scenarios.importers.flow_table import Census, read_rows
 
     window = Window.parse(frames)
@@ -54,8 +54,8 @@ def capture(
         if not dry_run:
             raise InputError("say which packets are attacks, with --attack or --labels")
         with shared.progress_bar(files) as progress:
-            read = survey(files, window, progress)
-        shared.report(read, window.warnings(read["packets"]), as_json=as_json)
+            counts, unread = survey(files, window, progress)
+        shared.report(counts, [*unread, *window.warnings(counts["packets"])], as_json=as_json)
         return
 
     census = Census()
@@ -70,12 +70,13 @@ def capture(
     unknown = joined.unknown.union(*(members(each.select(packets)) for each in ignores))
     scenario, imbalance = capture_key.labelled(packets, roles, unknown)
 
-    summary: dict[str, Any] = counts(packets.packets)
+    counts, unread = count(packets.packets)
+    summary: dict[str, Any] = dict(counts)
     if labels:
         summary |= {"connections": dict(joined.connections), "skipped": dict(census.skipped)}
     summary |= {"attacks": dict(Counter(roles.values())), "ignored": len(scenario.key.ignored)}
     if not dry_run:
         name = name or shared.default_name(files[0])
-        summary |= shared.save("packet", scenario, out, name, force=force)
-    warnings += [*imbalance, *census.warnings(), *window.warnings(len(packets))]
+        summary |= shared.save("packet", scenario, out, name, force=force, sources=files)
+    warnings += [*imbalance, *unread, *census.warnings(), *window.warnings(len(packets))]
     shared.report(summary, warnings, as_json=as_json)

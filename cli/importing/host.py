@@ -53,7 +53,8 @@ def host(
             for _ in collection:  # read to the end, as a real run would
                 pass
         if built and not dry_run:
-            saved = shared.save("host", {".json": built.pieces}, out, name, force=force)
+            contents, sources = {".json": built.pieces}, [key] if key else []
+            saved = shared.save("host", contents, out, name, force=force, sources=sources)
     clock = built.scenario.clock if built else collection.clock(collected_at)
     summary: dict[str, Any] = {
         "files": len(collection),

@@ -1,5 +1,6 @@
 """What every `blueteam import` subcommand shares: options, progress, the summary and saving."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ import typer
 
 from blueteam_env.cli.options import print_json
 from blueteam_env.envs.registry import Registry
+from blueteam_env.errors import InputError
 from blueteam_env.scenarios.files import Contents
 from blueteam_env.scenarios.importers.source import Progress
 from blueteam_env.scenarios.scenario import Scenario
@@ -45,9 +47,20 @@ def default_name(path: Path) -> str:
 
 
 def save(
-    environment: str, scenario: Scenario[Any] | Contents, out: Path, name: str, *, force: bool
+    environment: str,
+    scenario: Scenario[Any] | Contents,
+    out: Path,
+    name: str,
+    *,
+    force: bool,
+    sources: Sequence[Path] = (),
 ) -> dict[str, Any]:
     """Write the scenario, and return the summary's `task_id` and `written` entries."""
+    # The default name is the source's own, so `--out . --force` would destroy the evidence.
+    suffixes = (".json", ".pcap") if environment == "packet" else (".json",)
+    for target in (out / f"{name}{suffix}" for suffix in suffixes):
+        if os.path.realpath(target) in map(os.path.realpath, sources):
+            raise InputError(f"{target} is being imported; choose another --name or --out")
     paths = Registry().environment(environment).save(scenario, out, name, force=force)
     return {"task_id": f"{environment}/{name}", "written": [str(path) for path in paths]}
 

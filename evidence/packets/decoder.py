@@ -25,6 +25,7 @@ from blueteam_env.evidence.packets.wire import IPV4_HEADER, TCP_HEADER, UDP_HEAD
 _IPV6_HEADER = struct.Struct("!IHBB16s16s")
 _IPV6_FRAGMENT, _AUTHENTICATION = 44, 51
 _IPV6_EXTENSIONS = (0, 43, _IPV6_FRAGMENT, _AUTHENTICATION, 60)
+_BEFORE_TRANSPORT = {IPV4: (_AUTHENTICATION,), IPV6: (_AUTHENTICATION, 60)}
 _ICMP_ERRORS = {ICMP: (3, 4, 5, 11, 12), ICMPV6: (1, 2, 3, 4)}
 _MAX_UNFINISHED, _MAX_FRAGMENTS = 1024, 256
 
@@ -154,6 +155,8 @@ def _packet(
         src_port, dst_port, length, _ = UDP_HEADER.unpack_from(body.ljust(size, b"\0"))
         if length >= size:
             body, missing = body[:length], max(0, length - len(body))
+    elif protocol in _BEFORE_TRANSPORT[ether_type] and len(body) >= 8:
+        return _packet(_past_extensions(datagram, ether_type), ether_type, vlans, frame)
     elif frame and body and body[0] in _ICMP_ERRORS.get(protocol, ()):
         quoted = _quoted(ether_type, body[8:])
     missing = max(0, missing - max(0, size - len(body)))
@@ -165,6 +168,14 @@ def _packet(
         frame.time_ns // 1000 if frame else 0, src, dst, protocol, src_port, dst_port, body[size:],
         ttl, ip_id, flags, seq, ack, window, options, headers, frame,
     )  # fmt: skip
+
+
+def _past_extensions(datagram: _Datagram, ether_type: int) -> _Datagram:
+    """Skips the headers that are fragmented along with the transport, so show only once whole."""
+    at, protocol, body = 0, datagram.protocol, datagram.body
+    while protocol in _BEFORE_TRANSPORT[ether_type] and at + 8 <= len(body):
+        protocol, at = body[at], at + 8 + body[at + 1] * (4 if protocol == _AUTHENTICATION else 8)
+    return datagram._replace(protocol=protocol, body=body[at:])
 
 
 def _quoted(ether_type: int, data: bytes) -> Packet | None:

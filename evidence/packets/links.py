@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from blueteam_env.evidence.packets.record import ETHERNET, IPV4, IPV6, Frame
+from blueteam_env.evidence.packets.record import ARP, ETHERNET, IPV4, IPV6, MAX_802_3_LENGTH, Frame
 
 _NULL, _LOOP, _COOKED, _COOKED_V2 = 0, 108, 113, 276
 _ETHER_TYPE_AT = {
@@ -16,6 +16,7 @@ _BY_VERSION = {4: IPV4, 6: IPV6}
 _VLAN_TAGS = (0x8100, 0x88A8, 0x9100)
 _MAX_VLANS = 8
 _WRAPPERS = (0x8847, 0x8864)  # MPLS and PPPoE
+_SNAP = b"\xaa\xaa\x03\0\0\0"  # follows an 802.3 length, and comes before the EtherType
 
 
 def network_layer(frame: Frame) -> tuple[int, int, tuple[int, ...]]:
@@ -28,6 +29,8 @@ def network_layer(frame: Frame) -> tuple[int, int, tuple[int, ...]]:
         return *_ask_scapy(frame, otherwise=(0, 0)), ()
     at, start = _ETHER_TYPE_AT[frame.link_type]
     ether_type = int.from_bytes(data[at : at + 2])
+    if ether_type == IPV4:
+        return ether_type, start, ()
     vlans: tuple[int, ...] = ()
     while ether_type in _VLAN_TAGS and len(vlans) < _MAX_VLANS:
         tag, ether_type = divmod(int.from_bytes(data[start : start + 4]), 1 << 16)
@@ -35,6 +38,8 @@ def network_layer(frame: Frame) -> tuple[int, int, tuple[int, ...]]:
         start += 4
     if ether_type in _WRAPPERS:
         ether_type, start = _ask_scapy(frame, otherwise=(ether_type, start))
+    elif ether_type <= MAX_802_3_LENGTH and data.startswith(_SNAP, start):
+        ether_type, start = int.from_bytes(data[start + 6 : start + 8]), start + 8
     return ether_type, start, vlans
 
 
@@ -69,6 +74,6 @@ def _scapy() -> tuple[dict[int, Any], dict[Any, int]]:
     import scapy.contrib.mpls
     import scapy.layers.dot11
     import scapy.layers.ppp
-    from scapy.layers import inet, inet6
+    from scapy.layers import inet, inet6, l2
 
-    return scapy.config.conf.l2types.num2layer, {inet.IP: IPV4, inet6.IPv6: IPV6}
+    return scapy.config.conf.l2types.num2layer, {inet.IP: IPV4, inet6.IPv6: IPV6, l2.ARP: ARP}

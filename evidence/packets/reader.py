@@ -28,7 +28,7 @@ _PCAP_KINDS = {
 _OLD_PACKET_BLOCK, _SIMPLE_PACKET_BLOCK = 2, 3
 _PACKET_LAYOUTS = {ENHANCED_PACKET_BLOCK: "5I", _OLD_PACKET_BLOCK: "Hxx4I"}
 _NUMBERED_BLOCKS = (9, 0xBAD, 0x40000BAD)  # not packets, but Wireshark gives each a frame number
-_PRIVATE_LINK_TYPE = 147
+PRIVATE_LINK_TYPE = 147
 _TIME_OFFSET_OPTION = 14
 
 
@@ -40,6 +40,7 @@ class _Interface(NamedTuple):
     link_type: int
     ticks_per_second: int
     offset_seconds: int
+    snap_length: int
 
 
 def read_frames(stream: BinaryIO, name: object) -> Iterator[Frame]:
@@ -93,16 +94,16 @@ def _pcapng(stream: BinaryIO, magic: bytes) -> Iterator[Frame]:
             index, high, low, captured, length = struct.unpack_from(
                 order + _PACKET_LAYOUTS[kind], body
             )
-            link_type, rate, offset = _interface(interfaces, index)
+            link_type, rate, offset, _ = _interface(interfaces, index)
             _check_size(captured, room=len(body) - 20)
             time_ns = (high << 32 | low) * 10**9 // rate + offset * 10**9
             yield Frame(time_ns, link_type, length, body[20 : 20 + captured])
         elif kind == _SIMPLE_PACKET_BLOCK:
             (length,) = struct.unpack_from(f"{order}I", body)
-            data = body[4 : 4 + min(length, SNAP_LENGTH)]
-            yield Frame(time_ns, _interface(interfaces, 0).link_type, length, data)
+            link_type, _, _, snap_length = _interface(interfaces, 0)
+            yield Frame(time_ns, link_type, length, body[4 : 4 + min(length, snap_length)])
         elif kind in _NUMBERED_BLOCKS:
-            yield Frame(time_ns, _PRIVATE_LINK_TYPE, len(body), body[:SNAP_LENGTH])
+            yield Frame(time_ns, PRIVATE_LINK_TYPE, len(body), body[:SNAP_LENGTH])
         elif kind == INTERFACE_BLOCK:
             interfaces.append(_describe_interface(order, body))
         elif kind == SECTION_BLOCK:
@@ -128,7 +129,7 @@ def _blocks(stream: BinaryIO, magic: bytes) -> Iterator[tuple[str, int, bytes]]:
 
 
 def _describe_interface(order: str, body: bytes) -> _Interface:
-    (link_type,) = struct.unpack_from(f"{order}H", body)
+    link_type, snap_length = struct.unpack_from(f"{order}HxxI", body)
     rate, offset, at = 10**6, 0, 8
     while at + 4 < len(body):
         code, length = struct.unpack_from(f"{order}HH", body, at)
@@ -138,7 +139,7 @@ def _describe_interface(order: str, body: bytes) -> _Interface:
         elif code == _TIME_OFFSET_OPTION:
             (offset,) = struct.unpack_from(f"{order}q", body, at + 4)
         at += 4 + length + -length % 4
-    return _Interface(link_type, rate, offset)
+    return _Interface(link_type, rate, offset, min(snap_length or SNAP_LENGTH, SNAP_LENGTH))
 
 
 def _interface(interfaces: list[_Interface], index: int) -> _Interface:

@@ -11,6 +11,7 @@ ETHERNET = 1  # the link type
 IPV4, ARP, IPV6 = 0x0800, 0x0806, 0x86DD  # EtherTypes
 DONT_FRAGMENT, MORE_FRAGMENTS, FRAGMENT_OFFSET = 0x4000, 0x2000, 0x1FFF
 MIN_FRAME_LENGTH = 60
+MAX_802_3_LENGTH = 1500  # a number up to this, in an EtherType's place, is a length
 
 _ID = re.compile(r"(?:pkt_?)?([0-9]{1,9})", re.IGNORECASE)
 

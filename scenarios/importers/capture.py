@@ -10,9 +10,10 @@ from typing import NamedTuple
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.packets.capture import Capture
 from blueteam_env.evidence.packets.decoder import Decoder
-from blueteam_env.evidence.packets.reader import read_frames
+from blueteam_env.evidence.packets.reader import PRIVATE_LINK_TYPE, read_frames
 from blueteam_env.evidence.packets.record import (
     ARP,
+    ETHERNET,
     ICMP,
     ICMPV6,
     IPV4,
@@ -39,6 +40,8 @@ _COUNTED = (
     "vlan_tagged",
     "truncated",
 )
+_TUNNELS = {4: "IP in IP", 41: "IP in IP", 47: "GRE"}
+_UDP_TUNNELS = {4789: "VXLAN", 6081: "Geneve"}
 _WINDOW = re.compile(r"\s*([0-9]{1,12})\s*-\s*([0-9]{0,12})\s*")
 
 
@@ -70,6 +73,11 @@ class Window(NamedTuple):
         return notes
 
 
+class Survey(NamedTuple):
+    counts: dict[str, int]
+    warnings: list[str]
+
+
 def read_capture(
     paths: Sequence[Path], window: Window, progress: Progress = no_progress
 ) -> Capture:
@@ -78,20 +86,20 @@ def read_capture(
     return Capture(map(Decoder().decode, frames))
 
 
-def survey(
-    paths: Sequence[Path], window: Window, progress: Progress = no_progress
-) -> dict[str, int]:
+def survey(paths: Sequence[Path], window: Window, progress: Progress = no_progress) -> Survey:
     """The window's counts. No packet is kept, so it may be of any size."""
-    return counts(map(Decoder().decode, _frames(paths, window, progress)))
+    return count(map(Decoder().decode, _frames(paths, window, progress)))
 
 
-def counts(packets: Iterable[Packet]) -> dict[str, int]:
+def count(packets: Iterable[Packet]) -> Survey:
     """Each packet counts under its outermost IP version and transport."""
     tally = Counter(kind for packet in packets for kind in _kinds(packet))
-    return {kind: tally[kind] for kind in _COUNTED}
+    counts = {kind: tally.pop(kind, 0) for kind in _COUNTED}
+    return Survey(counts, [f"{number} frames {remark}" for remark, number in tally.items()])
 
 
 def _kinds(packet: Packet) -> Iterator[str]:
+    """What a packet counts as, and a remark where Wireshark may see more in it than filters do."""
     headers = packet.headers
     yield "packets"
     if headers.ip_protocol != NO_TRANSPORT:
@@ -104,6 +112,14 @@ def _kinds(packet: Packet) -> Iterator[str]:
         yield "vlan_tagged"
     if packet.frame and len(packet.frame.data) < packet.frame.length:
         yield "truncated"
+    if packet.protocol == TCP:
+        return
+    tunnel = _UDP_TUNNELS.get(packet.dst_port) or _TUNNELS.get(packet.protocol)
+    link_type = packet.frame.link_type if packet.frame else ETHERNET
+    if tunnel:
+        yield f"are in a tunnel ({tunnel}), which is not opened: filters see its outer headers only"
+    elif not headers.ether_type and link_type not in (ETHERNET, PRIVATE_LINK_TYPE):
+        yield f"of link type {link_type} could not be decoded, so they count as not IP"
 
 
 def _frames(paths: Sequence[Path], window: Window, progress: Progress) -> Iterator[Frame]:

@@ -7,12 +7,14 @@ from typing import NamedTuple, TypeAlias
 
 from blueteam_env.evidence.packets.capture import Capture
 from blueteam_env.evidence.packets.conversations import Conversation
-from blueteam_env.scenarios.importers.flow_table import NO_LABEL, Row
+from blueteam_env.scenarios.importers.flow_table import Row
 from blueteam_env.scenarios.packet.flow import BENIGN
 
 COLUMNS = ("src", "src_port", "dst", "dst_port")
 
 _Ends: TypeAlias = frozenset[tuple[str | None, int | None]]
+# What CICFlowMeter writes for a flow that nobody has labelled, and a class's number.
+_NOT_A_NAME = re.compile("no_label|needmanuallabel|[0-9_]*")
 _MINUTE, _HOUR = 60 * 10**6, 3600 * 10**6
 
 
@@ -75,4 +77,4 @@ def _ends(flow: Conversation) -> _Ends:
 def _own_word(label: str) -> str | None:
     """A capture needs no traffic model, so `FTP-Patator` becomes the pattern `ftp_patator`."""
     word = re.sub("[^a-z0-9]+", "_", label.lower()).strip("_")[:40]
-    return None if label == NO_LABEL or not word else word
+    return None if _NOT_A_NAME.fullmatch(word) else word

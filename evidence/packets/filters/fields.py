@@ -30,6 +30,7 @@ from blueteam_env.evidence.packets.record import (
     ACK,
     DONT_FRAGMENT,
     FRAGMENT_OFFSET,
+    MAX_802_3_LENGTH,
     MORE_FRAGMENTS,
     Packet,
 )
@@ -39,7 +40,6 @@ _SRC, _DST = attrgetter("src"), attrgetter("dst")
 _SRC_PORT, _DST_PORT = attrgetter("src_port"), attrgetter("dst_port")
 _PAYLOAD = attrgetter("payload")
 _TCP_FLAGS = ("fin", "syn", "reset", "push", "ack", "urg", "ece", "cwr")
-_MAX_802_3_LENGTH = 1500
 
 
 def _wire(start: int = 0, end: int | None = None) -> Callable[[Packet], bytes | None]:
@@ -58,7 +58,7 @@ def _number(start: int, end: int) -> Callable[[Packet], int | None]:
 
 def _ether_type(packet: Packet) -> int | None:
     value = int.from_bytes(packet.frame.data[12:14]) if packet.frame else packet.headers.ether_type
-    return value if value > _MAX_802_3_LENGTH else None
+    return value if value > MAX_802_3_LENGTH else None
 
 
 def _tcp(kind: Kind, read: Callable[[Packet], Any]) -> Field:

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from scapy.contrib.mpls import MPLS
 from scapy.layers.dot11 import Dot11, RadioTap
 from scapy.layers.inet import IP, TCP
-from scapy.layers.l2 import LLC, SNAP, CookedLinux, CookedLinuxV2, Dot1AD, Dot1Q
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrFragment, fragment6
+from scapy.layers.ipsec import AH
+from scapy.layers.l2 import ARP, LLC, SNAP, CookedLinux, CookedLinuxV2, Dot1AD, Dot1Q, Dot3
 from scapy.layers.ppp import PPP, PPPoE
 
 from blueteam_env.errors import InputError
@@ -62,6 +64,7 @@ def test_the_check_for_faults_finds_a_bad_checksum(tmp_path):
         (1, ether() / Dot1AD() / Dot1Q() / SEGMENT),
         (1, ether() / MPLS(label=99) / SEGMENT),
         (1, ether() / PPPoE() / PPP() / SEGMENT),
+        (1, Dot3(src=MAC, dst=MAC) / LLC() / SNAP() / SEGMENT),
         (113, CookedLinux() / SEGMENT),
         (276, CookedLinuxV2() / SEGMENT),
         (0, b"\2\0\0\0" + bytes(SEGMENT)),
@@ -73,11 +76,29 @@ def test_the_check_for_faults_finds_a_bad_checksum(tmp_path):
             RadioTap() / Dot11(type=2, addr1=MAC, addr2=MAC, addr3=MAC) / LLC() / SNAP() / SEGMENT,
         ),
     ],
-    ids=["qinq", "mpls", "pppoe", "sll", "sll2", "null", "loop", "raw", "ipv4", "radiotap"],
+    ids=["qinq", "mpls", "pppoe", "snap", "sll", "sll2", "null", "loop", "raw", "ipv4", "radiotap"],
 )
 def test_the_segment_is_found_behind_each_link_layer(tmp_path, link_type, frame):
     (packet,) = captures.read(captures.write(tmp_path / "a.pcap", [frame], link_type)).packets
     assert packet[1:8] == (CLIENT, SERVER, 6, 50000, 80, b"hello", 33)
+
+
+def test_arp_is_found_behind_a_wireless_header(tmp_path):
+    frame = Dot11(type=2, addr1=MAC, addr2=MAC, addr3=MAC) / LLC() / SNAP()
+    frame /= ARP(hwsrc=MAC, psrc=CLIENT, pdst=SERVER)
+    capture = captures.read(captures.write(tmp_path / "a.pcap", [frame], 105))
+    assert compile_filter(f"arp.dst.proto_ipv4 == {SERVER}").select(capture)
+
+
+def test_the_segment_is_found_behind_authentication_and_fragmented_options(tmp_path):
+    segment = TCP(sport=50000, dport=9) / (b"a" * 2000)
+    signed = IP(src=CLIENT, dst=SERVER) / AH(nh=6, payloadlen=4, icv=bytes(12)) / segment
+    split = IPv6(src="2001:db8::1", dst="2001:db8::2") / IPv6ExtHdrFragment(id=1)
+    frames = [signed, *fragment6(split / IPv6ExtHdrDestOpt() / segment, 1280)]
+    path = captures.write(tmp_path / "a.pcap", frames, 101)
+    assert tshark.frames(path, "tcp.len == 2000") == [1, 3]
+    found = [(each.dst_port, each.payload) for each in captures.read(path).packets]
+    assert found[::2] == [(9, b"a" * 2000)] * 2
 
 
 @pytest.mark.parametrize(
@@ -115,11 +136,22 @@ def test_several_link_types_and_sections_survive_saving(awkward, tmp_path):
     assert tshark.fields(saved, *COMPARED) == tshark.fields(merged, *COMPARED)
 
 
-def test_a_big_endian_pcapng_with_a_binary_clock_and_old_blocks(tmp_path):
-    def block(kind, body):
-        body += bytes(-len(body) % 4)
-        return struct.pack(">II", kind, len(body) + 12) + body + struct.pack(">I", len(body) + 12)
+def block(kind, body):
+    body += bytes(-len(body) % 4)
+    return struct.pack(">II", kind, len(body) + 12) + body + struct.pack(">I", len(body) + 12)
 
+
+def test_the_padding_of_a_snapped_simple_block_is_no_payload():
+    data = bytes(SEGMENT)
+    (packet,) = captures.read(
+        block(0x0A0D0D0A, struct.pack(">IHHq", 0x1A2B3C4D, 1, 0, -1))
+        + block(1, struct.pack(">HHI", 101, 0, 42))
+        + block(3, struct.pack(">I", len(data)) + data[:42])
+    ).packets
+    assert (packet.payload, packet.payload_size) == (b"he", 5)
+
+
+def test_a_big_endian_pcapng_with_a_binary_clock_and_old_blocks(tmp_path):
     data, clock = bytes(SEGMENT), struct.pack(">HHB3xHHq4x", 9, 1, 0x80 | 10, 14, 8, 1000)
     path = tmp_path / "old.pcapng"
     path.write_bytes(

@@ -6,6 +6,7 @@ import captures
 import pytest
 import tshark
 from captures import CLIENT, SERVER, Connection
+from scapy.layers.inet import IP, UDP
 from servers import blueteam, serve
 from typer.testing import CliRunner
 
@@ -94,6 +95,36 @@ def test_labels_are_joined_on_the_connection_whichever_way_a_row_has_it(
     assert key.ignored == frames(16, 20)
 
 
+@pytest.mark.parametrize(
+    ("label", "ignored"), [("Normal", 0), ("No Label", 5), ("NeedManualLabel", 5), ("0", 5)]
+)
+def test_a_label_that_names_no_attack_does_not_become_one(run, capture, tmp_path, label, ignored):
+    table = tmp_path / "labels.csv"
+    table.write_text(
+        f"{HEADER}{CLIENT},50001,{SERVER},80,6,5/7/2017 6:13,{label}\n"
+        f"{CLIENT},50002,{SERVER},80,6,5/7/2017 6:13,DDoS\n"
+    )
+    summary = run(capture, "--labels", table)
+    assert (summary["attacks"], summary["ignored"]) == ({"ddos": 5}, ignored)
+
+
+@pytest.mark.parametrize(
+    ("link_type", "frame", "warning"),
+    [
+        (101, IP(src=CLIENT, dst=SERVER, proto=47), "2 frames are in a tunnel (GRE)"),
+        (101, IP(src=CLIENT, dst=SERVER) / UDP(dport=4789), "2 frames are in a tunnel (VXLAN)"),
+        (239, bytes(60), "2 frames of link type 239 could not be decoded"),
+    ],
+    ids=["gre", "vxlan", "nflog"],
+)
+def test_frames_that_filters_cannot_see_into_get_a_warning(
+    run, tmp_path, link_type, frame, warning
+):
+    path = captures.write(tmp_path / "a.pcap", [frame] * 2, link_type)
+    for key in ([], ["--attack", "ddos=frame.number == 1"]):
+        assert any(each.startswith(warning) for each in run(path, *key, "--dry-run")["warnings"])
+
+
 def test_a_window_is_the_file_that_editcap_cuts_and_reading_stops_with_it(
     run, capture, out, tmp_path
 ):
@@ -151,6 +182,15 @@ def test_a_scenario_is_not_overwritten_unasked(run, capture, out):
     with pytest.raises(InputError, match="--force"):
         run(capture, "--attack", "ddos=tcp.stream == 2")
     assert scenario_in(out).key.entry_point == 6
+
+
+def test_the_source_is_not_overwritten_even_by_force(run, capture, out):
+    out.mkdir()
+    source = out / "mine.pcap"
+    source.write_bytes(capture.read_bytes())
+    with pytest.raises(InputError, match="is being imported"):
+        run(source, "--frames", "1-10", "--attack", "ddos=tcp.stream == 1", "--force")
+    assert source.read_bytes() == capture.read_bytes()
 
 
 def test_every_real_capture_has_tsharks_counts(run, real_data):
