@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _CHEAP_SECONDS = 0.001
+_TURN_SECONDS = 0.05
 _RUNAWAY_SECONDS = 0.1
 
 # Python runs one thread at a time, so more threads add no speed. Steps have several only so that
@@ -38,13 +40,28 @@ class Lane:
         if self._last_cost > _RUNAWAY_SECONDS:
             return await asyncio.wrap_future(_RUNAWAYS.submit(self._timed, call))
         if not may_be_slow and self._last_cost < _CHEAP_SECONDS:
-            return self._timed(call)
-        pending = _STEPS.submit(self._timed, call)
-        # Most such calls prove cheap. Blocking for them costs less than a turn of the loop, and
-        # spares them a fight with it for the interpreter.
-        with suppress(TimeoutError):
-            return pending.result(_CHEAP_SECONDS)
-        return await asyncio.wrap_future(pending)
+            return self._inline(call)
+        # Slow steps take turns. Side by side they would fight for the interpreter, and each rollout
+        # of a group would build the index that the first is building.
+        async with _turn(asyncio.get_running_loop()):
+            pending = _STEPS.submit(self._timed, call)
+            # Most prove cheap. Blocking for them costs less than a turn of the loop.
+            with suppress(TimeoutError):
+                return pending.result(_CHEAP_SECONDS)
+            result = asyncio.wrap_future(pending)
+            await asyncio.wait([result], timeout=_TURN_SECONDS)
+        return await result
+
+    def _inline(self, call: Callable[[], T]) -> T:
+        """Reading the CPU clock can cost as much as a look-up, so this goes by the wall's.
+
+        That also counts others' work, so it is not enough to make a runaway of anyone.
+        """
+        began = time.perf_counter()
+        try:
+            return call()
+        finally:
+            self._last_cost = min(time.perf_counter() - began, _RUNAWAY_SECONDS)
 
     def _timed(self, call: Callable[[], T]) -> T:
         began = time.thread_time()
@@ -52,3 +69,8 @@ class Lane:
             return call()
         finally:
             self._last_cost = time.thread_time() - began
+
+
+@cache
+def _turn(_: asyncio.AbstractEventLoop) -> asyncio.Lock:
+    return asyncio.Lock()

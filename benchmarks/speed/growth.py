@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from statistics import median
 
 from blueteam_env.baselines.agent import act
@@ -20,12 +21,13 @@ _TASK = "packet/hard"
 _STEPS = 60
 _REPEATS = 5
 _UNCHANGED = 1.25  # as near to 1 as two timings of the same step come
+_UNUSED = count(100)
 _HOUR_US = 3_600_000_000
 
-# Each makes the action for a packet's number.
+# Each makes the action for a packet's number. No filter is repeated, as results are remembered.
 _ACTIONS: dict[str, tuple[Callable[[int], Action], float]] = {
     "a filter": (
-        lambda n: act("list_packets", filter=f'tcp.port == 80 and frame contains "{n % 10}"'),
+        lambda _: act("list_packets", filter=f'tcp and frame contains "{next(_UNUSED)}"'),
         12,
     ),
     "inspect": (lambda n: act("inspect_packet", packet_id=packet_id(n)), _UNCHANGED),

@@ -59,14 +59,16 @@ class File:
 
     def search(self, regex: Regex) -> Iterator[Line]:
         """The lines of `text` that a multi-line regex matches."""
-        # A call into RE2 costs as much as scanning many lines, so whole blocks are tried first.
+        # A call into RE2 costs as much as scanning many lines, so each goes on to the next hit. A
+        # match may run over a line's end, and the size of a block bounds what that can cost.
         for first, offset, block in self._blocks:
-            if not regex.search(block):
-                continue
-            for number, line in enumerate(block.split(b"\n"), first):
-                if regex.search(line):
-                    yield Line(number, offset, line)
-                offset += len(line) + 1
+            end = -1
+            while end < len(block) and (match := regex.search(block, end + 1)):
+                start = block.rfind(b"\n", 0, match.start()) + 1
+                line = block[start:].partition(b"\n")[0]
+                end = start + len(line)
+                if match.end() <= end or regex.search(line):
+                    yield Line(first + block.count(b"\n", 0, start), offset + start, line)
 
     @cached_property
     def _blocks(self) -> list[Line]:

@@ -8,7 +8,8 @@ from blueteam_env.evidence.regex import Regex, compile_regex
 MAX_INSTRUCTIONS = 1250
 _TIMED_FROM = 128  # bytes
 _SLOW_NS, _SLOW_NS_PER_BYTE = 50_000, 50  # ten times what RE2's DFA takes
-_MAX_SLOW_SEARCHES = 100
+_TIMED_ONE_IN = 8  # reading the CPU clock costs more than most searches do
+_MAX_SLOW_SEARCHES = 12  # of those that are timed
 _ADVICE = "use * or + in place of counted repeats such as .{20}"
 
 
@@ -32,11 +33,13 @@ class Search:
 
     def __init__(self, regex: Regex) -> None:
         self._regex = regex
-        self._timed = self._slow = 0
+        self._long = self._timed = self._slow = 0
 
     def finds(self, data: bytes) -> bool:
         text = data.decode("latin-1").encode()
-        if len(text) < _TIMED_FROM:
+        is_long = len(text) >= _TIMED_FROM
+        self._long += is_long
+        if not is_long or self._long % _TIMED_ONE_IN:
             return self._regex.search(text) is not None
         started = thread_time_ns()
         found = self._regex.search(text) is not None
