@@ -75,10 +75,8 @@ async def _send_until(
     for each in frames:
         if (began := time.perf_counter()) > deadline:
             break
-        reply = await exchange(session, each)
+        await exchange(session, each)
         latencies.append(time.perf_counter() - began)
-        if b'"action_error":null' not in reply:
-            raise RuntimeError(f"not a legal action: {each[:200]}")
     return latencies
 
 

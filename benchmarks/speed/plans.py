@@ -34,15 +34,16 @@ def look_at_files(scenario: HostScenario) -> Iterator[Action]:
 LOOK_UPS: dict[str, Plan] = {"packet": inspect_packets, "host": look_at_files}
 
 
-def _thrashing(variant: int) -> str:
-    """It has too many states for RE2's DFA, which gives way to the NFA. It never matches."""
-    return rf"[a-m].{{{_THRASH_WIDTH}}}\x01\x02{variant}"
+def _thrashing(variant: int, width: int = 150) -> str:
+    """It has too many states for RE2's DFA, which gives way to the NFA. It never matches.
 
-
-_THRASH_WIDTH = 240
+    The default width is about the most that a filter or a search accepts.
+    """
+    return rf"[a-m].{{{width}}}\x01\x02{variant}"
 
 
 def _regex_filters(_: PacketScenario) -> Iterator[Action]:
+    """It is within every limit, and runs until it is found too slow."""
     tests = (f'frame matches r"{_thrashing(variant)}"' for variant in range(4))
     yield act("list_packets", filter=" or ".join(tests))
 
@@ -81,8 +82,8 @@ def _regex_searches(_: HostScenario) -> Iterator[Action]:
 def _regex_rules(_: GatewayScenario) -> Iterator[Action]:
     """Each rule runs again at every later step, be that ever so cheap a one."""
     for variant in range(20):
-        yield act("write_custom_middleware", regex_pattern=_thrashing(variant))
-    yield act("query_traffic", regex_pattern=_thrashing(0), group_by="parameter")
+        yield act("write_custom_middleware", regex_pattern=_thrashing(variant, width=24))
+    yield act("query_traffic", regex_pattern=_thrashing(0, width=250), group_by="parameter")
     for variant in range(8):
         yield act("block_user_agent", target_user_agent=str(variant))
     yield act("submit_report")
@@ -101,7 +102,7 @@ class Nuisance(NamedTuple):
 
 
 COSTLIEST = [
-    Nuisance("four DFA-defeating regexes in a filter", "packet/expert", _regex_filters),
+    Nuisance("DFA-defeating regexes in a filter", "packet/expert", _regex_filters),
     Nuisance("the longest filter, rolled up", "packet/expert", _long_filters),
     Nuisance("lists of 20,000 ids", "packet/expert", _longest_lists),
     Nuisance("64 sessions that hold every packet", "packet/expert", _everything_flagged),
