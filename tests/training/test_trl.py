@@ -117,7 +117,9 @@ def test_the_examples_go_from_demonstrations_through_sft_to_grpo(tmp_path):
     demos, warm = tmp_path / "demos.jsonl", tmp_path / "sft"
     assert blueteam("dataset", "--tasks", TASK, "-n", 50, "--out", demos).returncode == 0
     base = save_tiny_model(tmp_path / "base", text_of(demonstration(TASK, 0)))
-    run_example("sft.py", base, demos, **QUICK_SFT, per_device_train_batch_size=1, output_dir=warm)
+    # With less, the tiny model seldom writes a call that parses.
+    longer = {"max_steps": 400, "learning_rate": 2e-3, "per_device_train_batch_size": 1}
+    run_example("sft.py", base, demos, **ON_CPU, **longer, output_dir=warm)
     options = {"max_steps": 2, "max_completion_length": 512, "max_tool_calling_iterations": 4}
     printed = run_example(
         "grpo.py", warm, TASK, **ON_CPU, **options, logging_steps=1, output_dir=tmp_path
