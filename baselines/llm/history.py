@@ -10,6 +10,9 @@ CHARACTERS_PER_TOKEN = 2.5
 _DROPPED = "[Dropped to save space. Ask again if you need it.]"
 _CUT = "\n[cut to fit the context]\n"
 _SHORTEST_CUT = 400
+# Endpoints cache a prompt by its beginning, so a little dropped at every turn would void the cache
+# at every turn.
+_SHARE_KEPT = 0.75
 
 
 @dataclass
@@ -18,26 +21,22 @@ class History:
 
     opening: list[Message]
     turns: list[list[Message]] = field(default_factory=list)
+    _kept: list[list[Message]] = field(default_factory=list, init=False)
+    _taken: int = field(default=0, init=False)
 
     @property
     def messages(self) -> list[Message]:
         return self.opening + _joined(self.turns)
 
     def within(self, characters: int) -> list[Message]:
-        """The messages to send.
-
-        Old results go first, since the model's own calls and notes are short and tell it what it
-        has done. Then old turns go whole. The opening and the last turn always stay.
-        """
-        turns = list(self.turns)
-        excess = size(self.messages) - characters
-        for position, turn in enumerate(turns[:-1]):
-            if excess > 0:
-                turns[position] = _without_results(turn)
-                excess -= size(turn) - size(turns[position])
-        while excess > 0 and len(turns) > 1:
-            excess -= size(turns.pop(0))
-        if excess > 0 and turns:
+        """The messages to send. The opening and the last turn always stay."""
+        self._kept += self.turns[self._taken :]
+        self._taken = len(self.turns)
+        room = characters - size(self.opening)
+        if size(_joined(self._kept)) > room:
+            self._kept = _thinned(self._kept, round(room * _SHARE_KEPT))
+        turns = list(self._kept)
+        if turns and (excess := size(_joined(turns)) - room) > 0:
             turns[0] = _shortened(turns[0], excess)
         return self.opening + _joined(turns)
 
@@ -48,6 +47,22 @@ def size(messages: list[Message]) -> int:
 
 def _joined(turns: list[list[Message]]) -> list[Message]:
     return [message for turn in turns for message in turn]
+
+
+def _thinned(turns: list[list[Message]], characters: int) -> list[list[Message]]:
+    """Drop old results, then whole old turns.
+
+    Results go first, since the model's own calls and notes are short and tell it what it has done.
+    """
+    turns = list(turns)
+    excess = size(_joined(turns)) - characters
+    for position, turn in enumerate(turns[:-1]):
+        if excess > 0:
+            turns[position] = _without_results(turn)
+            excess -= size(turn) - size(turns[position])
+    while excess > 0 and len(turns) > 1:
+        excess -= size(turns.pop(0))
+    return turns
 
 
 def _without_results(turn: list[Message]) -> list[Message]:

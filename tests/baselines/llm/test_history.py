@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,9 +25,19 @@ def test_what_fits_is_sent_as_it_is():
 
 
 def test_the_oldest_result_goes_before_any_call_does():
-    contents = [each["content"] for each in history(1000, 1000, 1000).within(2600)]
+    contents = [each["content"] for each in history(3000, 1000, 1000).within(4000)]
     assert contents[2::2] == ["call 0", "call 1", "call 2"]
     assert [len(each) > 1000 for each in contents[3::2]] == [False, True, True]
+
+
+def test_a_full_history_keeps_its_beginning_for_several_turns():
+    growing, prompts = History(OPENING), []
+    for turn in history(*[1000] * 60).turns:
+        growing.turns.append(turn)
+        prompts.append(growing.within(20_000))
+    changes = [later[: len(earlier)] != earlier for earlier, later in pairwise(prompts)]
+    assert max(map(size, prompts)) <= 20_000
+    assert 0 < sum(changes) <= 9  # 42 turns of 1,080 are too many, and each cut frees 5,000
 
 
 @given(st.lists(st.integers(0, 20_000), min_size=1, max_size=40), st.integers(800, 30_000))
