@@ -22,7 +22,7 @@ _INSIDE = [
     ipaddress.ip_network(each)
     for each in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "fc00::/7", "::1")
 ]
-_HABIT_SECONDS = 20 * 3600
+_HABIT_SECONDS = 9 * 3600  # a night
 _UNCLOSED_SECONDS = 6 * 3600
 _MOST_SUSPECTS = 10
 

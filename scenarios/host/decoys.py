@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from blueteam_env.scenarios.cast import Cast
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.host import background
-from blueteam_env.scenarios.host.entry import Approach, brute_force, spray
+from blueteam_env.scenarios.host.entry import Approach, brute_force, spray, stuff
 from blueteam_env.scenarios.host.install import working_days
 from blueteam_env.scenarios.host.intrusion import LONGEST_SECONDS
 from blueteam_env.scenarios.host.machine import Machine
@@ -41,8 +41,9 @@ def _failed_attacks(staff: Staff) -> None:
         return Approach(machine, dice, internet, client, target, time)
 
     brute_force(approach(), connections=dice.integer(14, 30))
-    if dice.chance(0.5):
-        spray(approach())
+    for attack in (spray, stuff):
+        if dice.chance(0.5):
+            attack(approach())
 
 
 def _maintenance(staff: Staff, busiest: float) -> None:

@@ -56,7 +56,8 @@ def spray(approach: Approach) -> None:
             guess(machine, dice, dice.pick(clients), account.name, time, tries=1)
 
 
-def _guess_from_elsewhere(approach: Approach) -> None:
+def stuff(approach: Approach) -> None:
+    """Leaked passwords for one account, each from another address."""
     dice, time = approach.dice, approach.time
     for _ in range(dice.integer(8, 16)):
         time -= dice.uniform(30, 300)
@@ -74,7 +75,7 @@ WAYS_IN = {
     "credential stuffing": WayIn(
         "A botnet tries leaked passwords on one account, each from another address.",
         ("T1110.004",),
-        _guess_from_elsewhere,
+        stuff,
     ),
     "reused password": WayIn(
         "The right password arrives from a place where its owner has never been.", ("T1078.003",)

@@ -39,7 +39,7 @@ class Staff:
                 time = day + dice.uniform(opens, closes - 1) * 3600
                 self.visit(account, person.workstation, time, self.chore, lingers=dice.chance(0.2))
             if dice.chance(0.3):
-                for day in (first, dice.pick(later[1:])):
+                for day in sorted(dice.sample([first, *later], 2)):
                     self.visit(account, person.home, day + dice.uniform(6, 20) * 3600, self.chore)
 
     def visit(
