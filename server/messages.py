@@ -71,6 +71,8 @@ def check_envelope(frame: dict[str, Any]) -> None:
         frame.get("data", {} if kind == "reset" else None), dict
     ):
         raise RefusedError(f"the data of a {kind} message must be a JSON object")
+    if kind == "step" and isinstance(frame["data"].get("type"), dict | list):
+        raise RefusedError("the type of a step must be a string; a verb goes in action_type")
 
 
 def check_rpc(request: dict[str, Any]) -> None:

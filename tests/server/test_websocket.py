@@ -27,6 +27,7 @@ HOSTILE_FRAMES = {
     "20 MB": (step_frame(json.dumps("x" * 20_000_000)), "limit of 1048576 bytes"),
     "100,000 lists": (step_frame("[" + "[]," * 100_000 + "0]"), "60000 JSON values"),
     "type is a list": ('{"type": []}', "type must be one of"),
+    "a step's type is a list": ('{"type": "step", "data": {"type": []}}', "must be a string"),
     "no data": ('{"type": "step"}', "JSON object"),
     "stray field": ('{"type": "reset", "task_id": "hard"}', "only data and type"),
     "misspelt argument": ('{"type": "reset", "data": {"taskid": "hard"}}', "taskid"),
