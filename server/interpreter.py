@@ -10,7 +10,7 @@ from typing import NoReturn
 _SWITCH_INTERVAL = 0.0002
 _NEVER = 1 << 30
 _CHECK_SECONDS = 2
-_GROWTH = 1.25
+_GROWTH = 1.1  # closed connections are cycles, so memory creeps by this much between collections
 
 
 class Tuning:
