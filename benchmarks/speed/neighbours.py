@@ -27,6 +27,7 @@ async def measure(server: Server) -> Section:
     cheap = record(default_registry().find("host/t1_login"), 0, "text", look_at_files)
     loads = {"nothing": iter(()), "resets of expert tasks": _expert_resets()}
     loads |= {f"{x.task_id.partition('/')[0]}: {x.title}": _repeated(x) for x in COSTLIEST}
+    await _side_by_side(server, cheap, ())  # a cold server's quiet figure would flatter the rest
     quiet = None
     for title, frames in loads.items():
         own, waits = await _side_by_side(server, cheap, frames)

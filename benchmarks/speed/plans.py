@@ -91,8 +91,9 @@ def _regex_rules(_: GatewayScenario) -> Iterator[Action]:
 
 def _largest_frames(_: HostScenario) -> Iterator[Action]:
     """The slowest JSON to parse, in the one field that no verb checks."""
-    filler: list[list[int]] = [[]] * (_LIMITS.max_message_bytes // 3 - 100)
-    yield act("stat", path="/", metadata={"filler": filler})
+    lists: list[list[int]] = [[]] * (_LIMITS.max_list_length * 3 // 2 - 100)
+    text = "\n" * (_LIMITS.max_message_bytes // 2 - 2 * len(lists) - 100)
+    yield act("stat", path="/", metadata={"lists": lists, "text": text})
 
 
 class Nuisance(NamedTuple):
