@@ -72,9 +72,10 @@ def background(
     Much of it is put where the `attacks` are, so that a packet's position says little of its guilt.
     """
     dice, known = stage.dice, activities()
+    usual = table("packet/data/background.toml")["everyday"]
     weights = {
         name: weight
-        for name, weight in {**table("packet/data/background.toml")["everyday"], **(everyday or {})}.items()
+        for name, weight in {**usual, **(everyday or {})}.items()
         if known[name].seconds[0] * SECOND <= stage.length_us
     }
     cover = _cover(stage, attacks)
