@@ -188,7 +188,6 @@ def test_the_models_text_is_exact(play):
 def test_the_analyst_is_watched_rewound_and_taken_over(play, task):
     visitor, budget = play(task), make(task).reset(seed=1).steps_remaining
     visitor.click("Watch the reference analyst")
-    visitor.click("Pause")
     visitor.named("slider", "Position").press("End")
     expect(visitor.page.locator("#score")).to_have_class("good")
     visitor.named("slider", "Position").press("Home")

@@ -1,6 +1,5 @@
 // Finds out what the server has, and connects the page's own controls to the workbench.
 
-import { scenarioIn } from "./address.js";
 import { readRecordings } from "./recording.js";
 import { getJson, useToken } from "./server.js";
 import { askForToken, chooseRecording } from "./shell/dialogs.js";
@@ -33,7 +32,7 @@ function connect(workbench) {
   };
   toggleButton(byId("as-model"), (on) => workbench.showModelText(on));
   byId("modes").disabled = false;
-  onpopstate = () => workbench.play(scenarioIn(location.search));
+  onpopstate = () => workbench.followAddress();
 }
 
 /** A double click, or a key held down, asks for one step and not for several. */
@@ -53,7 +52,7 @@ async function begin() {
   try {
     const workbench = new Workbench(await loadCatalogue());
     connect(workbench);
-    workbench.play(scenarioIn(location.search));
+    workbench.followAddress();
   } catch (error) {
     notify(error.message, { "Try again": begin });
   }

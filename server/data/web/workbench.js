@@ -1,6 +1,6 @@
 // Decides what is on the stage: the visitor's own episode, or a replay.
 
-import { addressOf } from "./address.js";
+import { addressOf, scenarioIn } from "./address.js";
 import { Episode } from "./episode.js";
 import { getJson, Outage, Refusal } from "./server.js";
 import { Session } from "./session.js";
@@ -14,13 +14,19 @@ export class Workbench {
   #queue = Promise.resolve();
   #episode = null;
   #player = null;
-  #visited = false;
   #picker;
   #stage;
 
   constructor(catalogue) {
     this.#picker = new Picker(catalogue, (scenario) => this.play(scenario));
     this.#stage = new Stage(catalogue, (action) => this.#act(action));
+  }
+
+  /** Play what the address names. The visitor may have gone Back again by the time that it starts. */
+  followAddress() {
+    const asked = location.search;
+    const respell = (address) => location.search === asked && history.replaceState(null, "", address);
+    this.#begin(async () => this.#present(await Episode.start(this.#session, scenarioIn(asked)), respell));
   }
 
   play(scenario) {
@@ -81,7 +87,7 @@ export class Workbench {
 
   #begin(job) {
     const again = () => this.#begin(job);
-    this.#run(job, (outage) => notify(outage.message, { "Start again": again }));
+    this.#picker.lockDuring(this.#run(job, (outage) => notify(outage.message, { "Start again": again })));
   }
 
   /** Run a job on the episode that is on the stage now, unless another has taken its place. */
@@ -91,7 +97,7 @@ export class Workbench {
     return this.#run(() => episode === this.#episode && job(episode), onOutage);
   }
 
-  #present(episode) {
+  #present(episode, showAddress = addToHistory) {
     const isLive = episode instanceof Episode;
     this.#endReplay();
     this.#episode = episode;
@@ -99,10 +105,7 @@ export class Workbench {
     this.#stage.open(episode, { textOnly: !isLive });
     if (!isLive) return;
     this.#picker.scenario = episode.scenario;
-    const address = addressOf(episode.scenario);
-    const isNew = this.#visited && address !== location.search;
-    history[isNew ? "pushState" : "replaceState"](null, "", address);
-    this.#visited = true;
+    showAddress(addressOf(episode.scenario));
   }
 
   #act(action) {
@@ -150,6 +153,10 @@ export class Workbench {
     this.#player?.pause();
     notify(outage.message, { Resume: resume, "Start again": () => this.play(this.#episode.scenario) });
   }
+}
+
+function addToHistory(address) {
+  if (address !== location.search) history.pushState(null, "", address);
 }
 
 function endsAlike({ observation: then }, { observation: now }) {

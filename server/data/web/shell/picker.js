@@ -5,6 +5,7 @@ import { byId, h } from "../widgets/dom.js";
 export class Picker {
   #controls = byId("picker").elements;
   #tasks;
+  #starting = 0;
 
   constructor({ environments }, onStart) {
     const form = byId("picker");
@@ -18,8 +19,17 @@ export class Picker {
       event.preventDefault();
       onStart(this.scenario);
     };
-    form.querySelector("fieldset").disabled = false;
+  }
+
+  /** Nothing is chosen while an episode starts: the form names the last one, and is about to change. */
+  async lockDuring(start) {
+    const focused = document.activeElement;
+    this.#starting += 1;
     this.#offerWhatFits();
+    await start;
+    this.#starting -= 1;
+    this.#offerWhatFits();
+    if (document.activeElement === document.body) focused.focus();
   }
 
   get scenario() {
@@ -41,8 +51,10 @@ export class Picker {
     const { has_file, has_generator, has_analyst } = this.#tasks.get(task.value);
     split.disabled = seed.disabled = !has_generator;
     seed.placeholder = !has_generator ? "none" : has_file && split.value === "train" ? "bundled" : "0";
-    const watch = byId("watch");
-    watch.disabled = !has_analyst || this.scenario.split !== "train";
-    watch.title = watch.disabled ? "Only where there is an analyst, on bundled and train scenarios" : "";
+    const isLocked = this.#starting > 0;
+    const mayWatch = has_analyst && this.scenario.split === "train";
+    byId("picker").querySelector("fieldset").disabled = isLocked;
+    byId("watch").disabled = isLocked || !mayWatch;
+    byId("watch").title = mayWatch ? "" : "Only where there is an analyst, on bundled and train scenarios";
   }
 }
