@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
+# Tests start many processes, each of which would otherwise compile the whole package.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: serve test test-slow test-train test-interop audit bench soak lint types
 
 serve: .venv/.runtime

@@ -21,6 +21,7 @@ from blueteam_env.errors import BlueteamError, InputError
 from blueteam_env.evaluation.local_server import local_server
 from blueteam_env.evaluation.records import SUCCESS
 from blueteam_env.evaluation.runner import describe
+from blueteam_env.server.without_gradio import import_openenv
 
 TASKS = [
     *("packet/easy", "packet/medium", "packet/hard"),
@@ -38,6 +39,7 @@ class Server:
 
     @cached_property
     def env(self) -> Playable:
+        import_openenv()
         from blueteam_env.client import RemoteEnv
 
         url, image = variable("ENV_URL"), variable("LOCAL_IMAGE_NAME")

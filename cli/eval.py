@@ -13,6 +13,7 @@ from blueteam_env.cli.options import Json, Scenarios, print_json, registry_with
 from blueteam_env.errors import InputError
 from blueteam_env.scenarios.draws import Split
 from blueteam_env.scenarios.files import write_files
+from blueteam_env.server.without_gradio import import_openenv
 
 if TYPE_CHECKING:
     from blueteam_env.evaluation.agents import Contestant
@@ -66,6 +67,8 @@ def evaluate(
         "model_context_tokens": context_tokens,
     }
     options = model_options(**flags) if agent == LLM else None
+    if url:
+        import_openenv()
     venue = Venue(registry_with(scenarios), url)
     targets = venue.targets(task_list(tasks))
     if options:

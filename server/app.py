@@ -1,6 +1,10 @@
 """The ASGI app. `uvicorn server.app:app` loads this file under a second name, so it stays small."""
 
-from blueteam_env.server.build import create_app
+from blueteam_env.server.without_gradio import import_openenv
+
+import_openenv()
+
+from blueteam_env.server.build import create_app  # noqa: E402
 
 app = create_app()
 

@@ -64,6 +64,9 @@ class SessionTable(HTTPEnvServer):
     def _session(self, session_id: str) -> Session | None:
         return cast(Session | None, self._sessions.get(session_id))
 
+    def _factory_produces_harness_env(self) -> bool:
+        return False  # to find that out, OpenEnv would import an MCP server and the OpenAI client
+
     async def _create_session(self) -> tuple[str, Any]:
         if self.active_sessions >= self.max_concurrent_envs:
             await self._evict_finished()
