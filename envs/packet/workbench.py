@@ -87,14 +87,13 @@ class _Ids:
 
     def __init__(self) -> None:
         self._frames: FrameSet = 0
-        self._by_number: dict[int, str] = {}
-        self._sorted: list[str] = []
+        self._ids: list[str] = []
 
     def of(self, frames: FrameSet) -> list[str]:
         if frames is not self._frames:
-            for number in members(frames ^ self._frames):
-                if not self._by_number.pop(number, None):
-                    self._by_number[number] = packet_id(number)
+            gone = set(map(packet_id, members(self._frames & ~frames)))
+            ids = [each for each in self._ids if each not in gone]
+            ids += map(packet_id, members(frames & ~self._frames))
             self._frames = frames
-            self._sorted = [self._by_number[number] for number in sorted(self._by_number)]
-        return self._sorted.copy()
+            self._ids = sorted(sorted(ids), key=len)  # pkt_9999 comes before pkt_10000
+        return self._ids.copy()

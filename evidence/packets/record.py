@@ -1,6 +1,7 @@
 """One captured frame, cheap enough to make by the thousand."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 FIN, SYN, RST, PSH, ACK, URG, ECE, CWR = 1, 2, 4, 8, 16, 32, 64, 128
@@ -95,6 +96,7 @@ class Packet(NamedTuple):
         return 20 + transport + len(self.payload)
 
 
+@lru_cache(maxsize=1 << 15)  # so that episodes share these strings, of which each holds thousands
 def packet_id(number: int) -> str:
     """The id of a frame number, which counts from 1."""
     return f"pkt_{number:04d}"
