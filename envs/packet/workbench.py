@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 from blueteam_env.envs.packet.models import FlowTable, FollowedStream, PacketListing, PacketRecord
@@ -91,9 +92,9 @@ class _Ids:
 
     def of(self, frames: FrameSet) -> list[str]:
         if frames is not self._frames:
-            gone = set(map(packet_id, members(self._frames & ~frames)))
-            ids = [each for each in self._ids if each not in gone]
-            ids += map(packet_id, members(frames & ~self._frames))
+            changed = list(map(packet_id, members(frames ^ self._frames)))
+            gone = set(changed).intersection(self._ids)
+            ids = filterfalse(gone.__contains__, self._ids + changed)
             self._frames = frames
             self._ids = sorted(sorted(ids), key=len)  # pkt_9999 comes before pkt_10000
         return self._ids.copy()
