@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from typing import TypeVar
 
@@ -42,8 +42,9 @@ class Lane:
         if not may_be_slow and self._last_cost < _CHEAP_SECONDS:
             return self._inline(call)
         # Slow steps take turns. Side by side they would fight for the interpreter, and each rollout
-        # of a group would build the index that the first is building.
-        async with _turn(asyncio.get_running_loop()):
+        # of a group would build the index that the first is building. A cheap verb never waits: its
+        # last step may only have seemed costly, for running beside the one that has the turn.
+        async with _turn(asyncio.get_running_loop()) if may_be_slow else nullcontext():
             pending = _STEPS.submit(self._timed, call)
             # Most prove cheap. Blocking for them costs less than a turn of the loop.
             with suppress(TimeoutError):

@@ -64,7 +64,7 @@ class HostEpisode(Episode[HostScenario]):
             raise ActionError(f"{path} is not a directory; use read_file or stat")
         return self._show(looks.listing(self.scenario, children, offset, by_name=True))
 
-    @verb(read_only=True, slow=True)
+    @verb(read_only=True)
     def read_file(
         self, path: str, max_bytes: Annotated[int, Field(gt=0)] = 4096, offset: int = 0
     ) -> str:

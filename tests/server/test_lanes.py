@@ -3,6 +3,7 @@ import threading
 import time
 
 from blueteam_env import make
+from blueteam_env.server import lanes
 from blueteam_env.server.lanes import Lane
 
 
@@ -36,6 +37,23 @@ def test_a_step_that_never_ends_holds_up_no_other_session():
         return other, was_done, await stuck
 
     assert asyncio.run(play()) == ("answered", False, True)
+
+
+def test_a_cheap_verb_does_not_wait_for_its_turn_even_after_a_costly_step(monkeypatch):
+    monkeypatch.setattr(lanes, "_TURN_SECONDS", 60)
+
+    async def play():
+        lane, release = Lane(), threading.Event()
+        await lane.step(burn(0.01), may_be_slow=False)
+        holder = asyncio.create_task(Lane().step(release.wait, may_be_slow=True))
+        await asyncio.sleep(0)
+        try:
+            return await asyncio.wait_for(lane.step(burn(0), may_be_slow=False), 20)
+        finally:
+            release.set()
+            await holder
+
+    assert asyncio.run(play()) == "step"
 
 
 def test_a_scenario_in_play_is_shared_even_after_the_cache_has_moved_on(configure):
