@@ -1,5 +1,6 @@
 """What a reset costs, and how much text the episode that follows it makes. All in this process."""
 
+import gc
 import io
 import time
 from collections.abc import Callable
@@ -23,9 +24,13 @@ _COLUMNS = (
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
+    """The work pays for collecting its own garbage, and not for a walk over the benchmark's."""
+    gc.freeze()
     began = time.process_time()
     work()
-    return time.process_time() - began
+    seconds = time.process_time() - began
+    gc.unfreeze()
+    return seconds
 
 
 def measure() -> Section:
