@@ -22,12 +22,8 @@ def waiting(visit, server):
         f"{server.url}/web?task=gateway/easy&seed=1",
         prepare=lambda page: page.add_init_script(HOLD_FRAMES),
     )
-    wait_for_a_frame(visitor)
-    return visitor
-
-
-def wait_for_a_frame(visitor):
     visitor.page.wait_for_function("() => isWaiting()")
+    return visitor
 
 
 def start(visitor, seed):
