@@ -12,6 +12,7 @@ LAYERS = [
     {"envs", "__init__"},
     {"scenarios"},
     {"graders"},
+    {"world"},
     {"evidence"},
     {"errors", "settings", "validation"},
 ]
