@@ -30,7 +30,7 @@ def digests():
 
 @pytest.mark.parametrize("hash_seed", ["1", "2"])
 def test_scenarios_are_the_recorded_bytes_in_any_process(hash_seed):
-    """After a planned change, raise the task's version and run this file to record it."""
+    """After adding a task, run this file to record it."""
     env = os.environ | {"PYTHONHASHSEED": hash_seed, "PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.run(
         [sys.executable, __file__], env=env, capture_output=True, check=True
