@@ -1,7 +1,6 @@
 """Where episodes are played: in this process, or on a server."""
 
 import re
-import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from blueteam_env.envs.env import Env, Playable
 from blueteam_env.envs.environment import Environment
 from blueteam_env.envs.models import Observation
 from blueteam_env.envs.registry import Registry
+from blueteam_env.envs.retry import RETRY_PAUSES, retry
 from blueteam_env.errors import InputError
 from blueteam_env.evaluation.records import Slot
 from blueteam_env.scenarios.draws import Split
@@ -20,9 +20,6 @@ from blueteam_env.settings import settings
 
 T = TypeVar("T")
 
-# Seconds before each new try: at once for a balancer with replicas left, then long enough for a
-# server to restart.
-RETRY_PAUSES = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -59,12 +56,7 @@ class Venue:
 
     def visit(self, work: Callable[[Playable], T]) -> T:
         """Do some work on a session of its own, again from the start if the connection is lost."""
-        for pause in RETRY_PAUSES:
-            try:
-                return self._visit(work)
-            except ConnectionError:
-                time.sleep(pause)
-        return self._visit(work)
+        return retry(lambda: self._visit(work), RETRY_PAUSES)
 
     def task_ids(self) -> list[str]:
         """The tasks on offer whose environment is installed here. It does not retry a server."""

@@ -10,6 +10,7 @@ from blueteam_env.envs.env import Env, Playable
 from blueteam_env.envs.environment import Environment
 from blueteam_env.envs.models import Observation
 from blueteam_env.envs.prompts import opening_message, result_message
+from blueteam_env.envs.retry import RETRY_PAUSES, retry
 from blueteam_env.envs.tools import tools
 from blueteam_env.errors import EpisodeStateError, InputError, ProtocolError
 from blueteam_env.scenarios.draws import Split
@@ -17,7 +18,6 @@ from blueteam_env.training.methods import tool_method
 from blueteam_env.training.rows import Tasks, find_tasks, open_registry
 
 _OVER = "The episode is over. Reply without calling a tool."
-_RECONNECTIONS = 2
 _log = logging.getLogger(__name__)
 
 
@@ -85,7 +85,7 @@ class Rollout:
             return _OVER
         try:
             self._go_on(lambda env: env.step(action))
-        except ProtocolError as refusal:  # such as a message over a server's size limit
+        except ProtocolError as refusal:  # the environment's own code failed on a server
             return f"Error: {refusal}"
         self._actions.append(action)
         return result_message(self._last) if self._last else _OVER
@@ -99,22 +99,22 @@ class Rollout:
             self._last = None
 
     def _play(self, move: Callable[[Playable], Observation]) -> Observation:
-        """Make a move. Episodes are deterministic, so a new connection can catch up first."""
-        for attempt in range(_RECONNECTIONS + 1):
-            try:
-                if self._env is None:
-                    self._env = self._connect()
-                    if self._last:
-                        self._replay(self._env)
-                self._last = observation = move(self._env)
-                break
-            except ConnectionError:
-                self._disconnect()
-                if attempt == _RECONNECTIONS:
-                    raise
+        self._last = observation = retry(partial(self._attempt, move), RETRY_PAUSES)
         if observation.done:
             self._disconnect()
         return observation
+
+    def _attempt(self, move: Callable[[Playable], Observation]) -> Observation:
+        """Make a move. Episodes are deterministic, so a new connection can catch up first."""
+        try:
+            if self._env is None:
+                self._env = self._connect()
+                if self._last:
+                    self._replay(self._env)
+            return move(self._env)
+        except ConnectionError:
+            self._disconnect()
+            raise
 
     def _replay(self, env: Playable) -> Observation:
         assert self._start

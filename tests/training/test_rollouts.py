@@ -1,6 +1,7 @@
 import inspect
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import pytest
@@ -12,6 +13,7 @@ from blueteam_env import make
 from blueteam_env.envs.env import Env
 from blueteam_env.envs.verbs import verb
 from blueteam_env.errors import EpisodeStateError, InputError, ProtocolError
+from blueteam_env.evaluation.venue import RETRY_PAUSES
 from blueteam_env.training import environment_factory, task_rows
 from blueteam_env.training.rollouts import _rollout_class
 
@@ -130,12 +132,20 @@ class Flaky(Env):
         return super().step(action)
 
 
+@pytest.fixture
+def pauses(monkeypatch):
+    """The pauses between tries, which are noted and not waited out."""
+    noted = []
+    monkeypatch.setattr(time, "sleep", noted.append)
+    return noted
+
+
 def flaky_gateway(*script):
     failures = iter(script)
     return _rollout_class(Env().registry.environment("gateway"))(lambda: Flaky(failures))
 
 
-def test_a_lost_connection_is_made_good_by_playing_the_episode_again():
+def test_a_lost_connection_is_made_good_by_playing_the_episode_again(pauses):
     *rules, submit = solution("gateway/easy", seed=4)
     actions = [*rules, {"action_type": "query_traffic"}, submit]
     steady, flaky = flaky_gateway(), flaky_gateway(False, True, True)
@@ -144,14 +154,27 @@ def test_a_lost_connection_is_made_good_by_playing_the_episode_again():
     assert flaky.get_reward() == 1.0
 
 
-def test_an_episode_that_stays_lost_has_no_reward_rather_than_zero(caplog):
-    rollout = flaky_gateway(True, True, True)
+def test_an_episode_that_stays_lost_has_no_reward_rather_than_zero(caplog, pauses):
+    rollout = flaky_gateway(*[True] * (len(RETRY_PAUSES) + 1))
     rollout.reset("gateway/easy", seed=4)
     rollout.query_traffic()
     assert rollout.get_reward() is None
     assert "lost" in caplog.text
     rollout.reset("gateway/easy", seed=4)
     assert rollout.get_reward() == 0.0
+
+
+def test_a_reset_waits_for_a_server_that_is_down_and_in_the_end_gives_up(pauses):
+    def connect():
+        if sum(pauses) < down_for:
+            raise ConnectionError("refused")
+        return Env()
+
+    rollout, down_for = _rollout_class(Env().registry.environment("gateway"))(connect), 10
+    assert "steps" in rollout.reset("gateway/easy", seed=4)
+    down_for = 600
+    with pytest.raises(ConnectionError, match="refused"):
+        rollout.reset("gateway/easy", seed=4)
 
 
 def test_a_scenario_file_can_be_trained_on(tmp_path):
