@@ -8,11 +8,10 @@ from openenv.core import env_client
 from openenv.core.client_types import StepResult
 from openenv.core.env_server import types as openenv
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from blueteam_env.envs import models
-from blueteam_env.envs.actions import as_fields
+from blueteam_env.envs.actions import as_fields, as_json, stand_in
 from blueteam_env.envs.gateway import models as gateway
 from blueteam_env.envs.host import models as host
 from blueteam_env.envs.incident import models as incident
@@ -23,6 +22,7 @@ from blueteam_env.settings import settings
 Obs = TypeVar("Obs", bound=models.Observation)
 C = TypeVar("C", bound="_Client[Any]")
 _TRUNCATE = {"type": "truncate"}
+_UNREADABLE = ("VALIDATION_ERROR", "INVALID_JSON")  # the codes of a frame that was not taken
 
 
 class BlueteamAction(models.Action, openenv.Action, extra="allow"):
@@ -141,11 +141,17 @@ class _Client(
         if self._ws is not None and self._ws.close_code is not None:
             cause = self._ws.close_reason or f"code {self._ws.close_code}"
             raise ConnectionError(f"the connection closed ({cause}), and its episode with it")
-        return await super()._step_async(action, **options)
+        try:
+            return await super()._step_async(action, **options)
+        except RuntimeError as error:
+            message, code = _server_error(error)
+            if code not in _UNREADABLE:
+                raise
+        # An action past the server's limits is a mistake, and costs its step.
+        return await super()._step_async(stand_in(action, message), **options)
 
     def _step_payload(self, action: Mapping[str, Any] | BaseModel) -> dict[str, Any]:
-        # A dictionary may hold models, such as a report, just as in process.
-        return {name: to_jsonable_python(value) for name, value in as_fields(action).items()}
+        return as_json(action)
 
     def _parse_result(self, payload: dict[str, Any]) -> StepResult[Obs]:
         fields = payload["observation"] | {"reward": payload["reward"], "done": payload["done"]}
@@ -213,10 +219,12 @@ class RemoteEnv:
         return self._call(lambda: self._client.reset(task_id=task_id, seed=seed, **options))
 
     def step(self, action: Mapping[str, Any] | BaseModel) -> BlueteamObservation:
-        return self._call(lambda: self._client.step(action))
+        fields = as_fields(action)
+        fields.setdefault("action_type", None)  # or a field named `type` could command the server
+        return self._call(lambda: self._client.step(fields))
 
     def truncate(self) -> BlueteamObservation:
-        return self.step(_TRUNCATE)
+        return self._call(lambda: self._client.step(_TRUNCATE))
 
     def close(self) -> None:
         self._client.close()
@@ -249,8 +257,14 @@ def _plain_errors() -> Iterator[None]:
         ):
             raise InputError("the server wants its token: set BLUETEAM_TOKEN") from None
         raise
-    except RuntimeError as error:  # OpenEnv's "Server error: <message> (code: <code>)"
-        message, marker, code = str(error).removeprefix("Server error: ").rpartition(" (code: ")
-        if not marker:
+    except RuntimeError as error:
+        message, code = _server_error(error)
+        if code is None:
             raise
-        raise (ConnectionError if code == "CAPACITY_REACHED)" else ProtocolError)(message) from None
+        raise (ConnectionError if code == "CAPACITY_REACHED" else ProtocolError)(message) from None
+
+
+def _server_error(error: RuntimeError) -> tuple[str, str | None]:
+    """The two parts of OpenEnv's "Server error: <message> (code: <code>)"."""
+    message, marker, code = str(error).removeprefix("Server error: ").rpartition(" (code: ")
+    return message, code.removesuffix(")") if marker else None

@@ -32,6 +32,16 @@ class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{
     grace_seconds: float = Field(8, ge=0, allow_inf_nan=False)  # `docker stop` waits for 10
     cached_scenarios: int = Field(64, gt=0)
 
+    @property
+    def max_json_values(self) -> int:
+        """In one message. A small limit on lists must leave room for an ordinary one."""
+        return max(1000, 3 * self.max_list_length)
+
+    @property
+    def max_frame_bytes(self) -> int:
+        """A message over the limit is read and refused. One over this closes its socket."""
+        return 32 * max(self.max_message_bytes, 1 << 20)
+
 
 @cache
 def settings() -> Settings:

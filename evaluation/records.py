@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from blueteam_env.envs.actions import as_json
 from blueteam_env.envs.models import Observation, RewardMode
 from blueteam_env.errors import InputError
 from blueteam_env.scenarios.draws import Split
@@ -116,8 +117,7 @@ class EpisodeRecord(BaseModel, allow_inf_nan=False):
 
     def add(self, action: dict[str, Any] | None, observation: Observation) -> None:
         """Note a step."""
-        # Through JSON, so that an action which no file could hold fails here, in its own episode.
-        self.actions.append(json.loads(json.dumps(action, allow_nan=False)))
+        self.actions.append(None if action is None else as_json(action))
         self.outputs.append(observation.output)
         self.action_errors.append(observation.action_error)
         self.rewards.append(observation.reward)

@@ -51,7 +51,11 @@ class Guard:
         if scope["method"] != "POST":
             return receive
         body = await _read_body(Request(scope, receive))
-        content = messages.parse(body) if body else None
+        try:
+            content = messages.parse(body) if body else None
+        except RefusedError as refusal:
+            body = messages.with_stand_in(body, refusal, path)
+            content = messages.parse(body)
         if path == "/mcp" and isinstance(content, dict):
             self._check_rpc(content)
         # Every body here is JSON, whatever `curl -d` calls it.

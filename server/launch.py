@@ -13,9 +13,6 @@ from blueteam_env.envs.registry import default_registry
 from blueteam_env.errors import InputError
 from blueteam_env.settings import settings
 
-# A message over the limit is read and refused, and its session lives on. One over this many
-# times the limit is not worth buffering, and closes the socket.
-_BUFFER_FACTOR = 32
 _SPARE_FILES = 256
 
 
@@ -45,7 +42,7 @@ def launch(
             workers=workers,
             log_level="warning",
             ws_per_message_deflate=False,
-            ws_max_size=_BUFFER_FACTOR * settings().max_message_bytes,
+            ws_max_size=settings().max_frame_bytes,
             # A trainer may block its event loop for minutes. The idle limit finds dead clients.
             ws_ping_timeout=None,
             timeout_graceful_shutdown=1,  # episodes have had their grace by then

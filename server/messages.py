@@ -1,13 +1,16 @@
 """What a request body or a WebSocket frame must be before OpenEnv may parse it."""
 
+import json
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json
 
+from blueteam_env.envs.actions import as_fields, stand_in
 from blueteam_env.errors import BlueteamError
 from blueteam_env.settings import settings
 
-_MIN_VALUES = 1000  # a small limit on lists must leave room for an ordinary message
 _MAX_NAME_LENGTH = 255
 _RPC_FIELDS = {"jsonrpc", "id", "method", "params"}
 _FRAME_FIELDS = {
@@ -59,6 +62,53 @@ def parse_frame(text: str | None) -> dict[str, Any]:
     return frame
 
 
+def with_stand_in(raw: bytes, refusal: RefusedError, path: str) -> bytes:
+    """The message with a stand-in for its action, where the action alone had it refused.
+
+    A policy can write NaN, half a surrogate pair or deep nesting, and Python's clients send them.
+    That is a mistake, and must cost a step as it does in process.
+
+    Raises:
+        RefusedError: `refusal`, if the message is too big to read or its fault lies elsewhere.
+    """
+    if refusal.status == 413:
+        raise refusal
+    try:
+        message = json.loads(raw)
+    except (ValueError, RecursionError):
+        raise refusal from None
+    if action := _action_in(message, path):
+        # The fault may be in `metadata`, which counts for nothing.
+        for fields in (as_fields(action), stand_in(action, str(refusal))):
+            action.clear()
+            action.update(fields)
+            with suppress(ValueError, RecursionError):
+                parse(mended := json.dumps(message).encode())
+                return mended
+    raise refusal
+
+
+def control_type(data: Mapping[str, Any]) -> Any:
+    """The `type` of a step that is no action, such as "truncate". In an action it is a field."""
+    return None if "action_type" in data else data.get("type")
+
+
+def _action_in(message: Any, path: str) -> dict[str, Any] | None:
+    """The part of a message that a policy wrote."""
+    match path, message:
+        case "/ws", {"type": "step", "data": dict(data)}:
+            action = data.get("arguments") if control_type(data) == "call_tool" else data
+        case "/ws", {"type": "mcp", "data": request}:
+            return _action_in(request, "/mcp")
+        case "/mcp", {"method": "tools/call", "params": dict(params)}:
+            action = params.get("arguments")
+        case "/step", dict(body):
+            action = body if "action_type" in body else body.get("action", body)
+        case _:
+            return None
+    return action if isinstance(action, dict) else None
+
+
 def check_envelope(frame: dict[str, Any]) -> None:
     """OpenEnv would refuse these too, but it hides the cause and echoes the whole frame."""
     kind = frame.get("type")
@@ -71,7 +121,7 @@ def check_envelope(frame: dict[str, Any]) -> None:
         frame.get("data", {} if kind == "reset" else None), dict
     ):
         raise RefusedError(f"the data of a {kind} message must be a JSON object")
-    if kind == "step" and isinstance(frame["data"].get("type"), dict | list):
+    if kind == "step" and isinstance(control_type(frame["data"]), dict | list):
         raise RefusedError("the type of a step must be a string; a verb goes in action_type")
 
 
@@ -89,7 +139,7 @@ def check_rpc(request: dict[str, Any]) -> None:
 
 def _check_value_count(raw: bytes) -> None:
     """A parser stops every session until it is done, and its time goes by values, not bytes."""
-    limit = max(_MIN_VALUES, 3 * settings().max_list_length)
+    limit = settings().max_json_values
     if len(raw) > limit and _count_marks(raw) > limit:
         # Once the escapes are gone, every other piece between quotes is outside all strings.
         pieces = raw.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 2 * limit)

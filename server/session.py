@@ -21,6 +21,7 @@ from blueteam_env.envs.scenario_cache import SCENARIOS
 from blueteam_env.errors import BlueteamError
 from blueteam_env.server import lanes, telemetry
 from blueteam_env.server.mcp import ToolClient
+from blueteam_env.server.messages import control_type
 from blueteam_env.server.splits import TaskSplits
 from blueteam_env.server.wire import Reply, WireAction
 
@@ -104,7 +105,7 @@ class Session(TaskSplits, OpenEnvEnvironment[Any, Any, Any]):
         return Reply(await self.start(arguments))
 
     async def step_async(self, action: WireAction, *_: Any, **__: Any) -> Any:
-        match action.root.get("type"):
+        match control_type(action.root):
             case "list_tools":
                 return await self.mcp_client.list_as_step()
             case "call_tool":

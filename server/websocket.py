@@ -81,15 +81,15 @@ class Socket:
             if message["type"] != "websocket.receive":
                 self._is_closed |= message["type"] == "websocket.disconnect"
                 return message
-            reply = await self._answer(message.get("text"))
+            reply = await self._answer(message)
             if reply is None:
                 return message
             await self._send({"type": "websocket.send", "text": reply})
 
-    async def _answer(self, text: str | None) -> str | None:
+    async def _answer(self, message: Message) -> str | None:
         """The reply to a frame, or None to leave it to the handler."""
         try:
-            frame = messages.parse_frame(text)
+            frame = self._read(message)
             if self._is_rpc:
                 messages.check_rpc(frame)
                 return None
@@ -98,7 +98,7 @@ class Socket:
                 self._admit()
             elif frame["type"] == "mcp":
                 messages.check_rpc(frame["data"])
-            elif frame["type"] == "step" and self._session and "type" not in frame["data"]:
+            elif self._session and _is_action(frame):
                 return observation_frame(await self._session.act(frame["data"]))
         except RefusedError as error:
             telemetry.REFUSALS.labels("message").inc()
@@ -106,6 +106,18 @@ class Socket:
         except BlueteamError as error:
             return json.dumps(self._error_frame(error, "EXECUTION_ERROR"))
         return None
+
+    def _read(self, message: Message) -> dict[str, Any]:
+        """The object in a frame. A stand-in is put in `message` too, for the handler to read."""
+        text = message.get("text")
+        try:
+            return messages.parse_frame(text)
+        except RefusedError as refusal:
+            if text is None:
+                raise
+            mended = messages.with_stand_in(text.encode(), refusal, route_path(self._scope))
+        message["text"] = mended.decode()
+        return messages.parse_frame(message["text"])
 
     async def _send(self, message: Message) -> None:
         """A client may vanish at any time; the handler learns of it from its next `receive`."""
@@ -132,3 +144,7 @@ class Socket:
             fault = {"code": _RPC_INVALID_REQUEST, "message": str(error)}
             return {"jsonrpc": "2.0", "id": None, "error": fault}
         return {"type": "error", "data": {"message": str(error), "code": code}}
+
+
+def _is_action(frame: dict[str, Any]) -> bool:
+    return frame["type"] == "step" and messages.control_type(frame["data"]) is None

@@ -79,10 +79,9 @@ def test_episodes_run_at_the_same_time():
     assert [each.score for each in played(waits_for_the_others, 4, concurrency=4)] == [1] * 4
 
 
-@pytest.mark.parametrize("action", [{"door": {"a set"}}, {"door": float("nan")}, "check"])
-def test_a_faulty_agent_loses_its_episode_and_gets_no_score(action):
+def test_a_faulty_agent_loses_its_episode_and_gets_no_score():
     def faulty(first):
-        yield act("submit_report", **action) if isinstance(action, dict) else action
+        yield "check"
 
     (record,) = played(faulty)
     assert (record.score, bool(record.error)) == (None, True)
