@@ -15,4 +15,4 @@ def test_the_costliest_actions_are_within_the_limits(nuisance):
     frames = [frame("step", each) for each in nuisance.plan(env.run.episode.scenario)]
     errors = [env.step(parse_frame(each)["data"]).action_error for each in frames]
     assert errors
-    assert [each for each in errors if each and "too slow on this capture" not in each] == []
+    assert [each for each in errors if each and "units of work" not in each] == []

@@ -1,6 +1,7 @@
 """Imports point only downward."""
 
 import ast
+import re
 
 from servers import ROOT
 
@@ -46,3 +47,14 @@ def test_agents_never_import_scenarios_or_graders():
 def test_only_the_server_and_the_client_import_openenv():
     parts = {part for part, name in IMPORTS if name.split(".")[0] == "openenv"}
     assert parts - {"benchmarks"} == {"server", "client"}  # one measures OpenEnv's stock server
+
+
+def test_no_result_can_depend_on_a_clock():
+    clock = re.compile(
+        r"\b(time\.time|thread_time|process_time|monotonic|perf_counter|localtime|alarm|setitimer"
+        r"|datetime\.now|utcnow|today)(_ns)?\("
+    )
+    parts = set().union(*LAYERS[DEPTH["envs"] :])
+    sources = [path for part in parts for path in (ROOT / part).rglob("*.py")]
+    assert len(sources) > 100
+    assert [path.name for path in sources if clock.search(path.read_text(encoding="utf-8"))] == []

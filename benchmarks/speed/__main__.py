@@ -34,6 +34,7 @@ class Part(StrEnum):
     RESETS = auto()
     CROWD = auto()
     NEIGHBOURS = auto()
+    GREPS = auto()
     GROWTH = auto()
     START = auto()
 
@@ -54,6 +55,7 @@ def main(parts: Annotated[list[Part] | None, typer.Argument(help="[default: all]
             Part.RESETS: resets.measure,
             Part.CROWD: _crowd,
             Part.NEIGHBOURS: lambda: uvloop.run(neighbours.measure(ours)),
+            Part.GREPS: lambda: uvloop.run(neighbours.measure_greps(ours)),
             Part.GROWTH: growth.measure,
             Part.START: lambda: start_up.measure(servers),
         }

@@ -1,4 +1,4 @@
-"""How long cheap steps take while another session is as costly as the limits allow."""
+"""How long cheap steps and searches take while another session is as costly as the limits allow."""
 
 import asyncio
 import random
@@ -10,7 +10,13 @@ from websockets.asyncio.client import ClientConnection
 
 from blueteam_env.benchmarks.recordings import Recording, frame, record, solvable_tasks
 from blueteam_env.benchmarks.servers import Server, exchange
-from blueteam_env.benchmarks.speed.plans import COSTLIEST, Nuisance, look_at_files
+from blueteam_env.benchmarks.speed.plans import (
+    COSTLIEST,
+    COSTLIEST_SEARCHES,
+    Nuisance,
+    look_at_files,
+    search_the_disk,
+)
 from blueteam_env.benchmarks.speed.report import Section, Target, percentile
 from blueteam_env.envs.registry import default_registry
 
@@ -19,6 +25,7 @@ _BYSTANDERS = 16
 _PAUSE_SECONDS = 0.02
 _SECONDS = 5
 _LIMIT = 10
+_LONGEST_GREP_MS = 1000
 _COLUMNS = ("the other session sends", "its slowest, ms", "steps", "p50 ms", "p99 ms", "worst ms")
 
 
@@ -26,19 +33,39 @@ async def measure(server: Server) -> Section:
     section = Section("Cheap steps beside a costly session", _COLUMNS)
     cheap = record(default_registry().find("host/t1_login"), 0, "text", look_at_files)
     loads = {"nothing": iter(()), "resets of expert tasks": _expert_resets()}
-    loads |= {f"{x.task_id.partition('/')[0]}: {x.title}": _repeated(x) for x in COSTLIEST}
+    loads |= _loads(COSTLIEST)
     await _side_by_side(server, cheap, ())  # a cold server's quiet figure would flatter the rest
     quiet = None
     for title, frames in loads.items():
         own, waits = await _side_by_side(server, cheap, frames)
-        p50, p99, worst = (percentile(waits, share) for share in (0.5, 0.99, 1))
-        times = (f"{seconds * 1e3:.1f}" for seconds in (p50, p99, worst))
-        slowest = f"{max(own) * 1e3:,.0f}" if own else ""
-        section.rows.append([title, slowest, f"{len(waits):,}", *times])
+        section.rows.append(_row(title, own, waits))
+        p99 = percentile(waits, 0.99)
         if quiet:
             section.targets.append(Target(f"p99 / quiet p99, beside {title}", p99 / quiet, _LIMIT))
         quiet = quiet or p99
     return section
+
+
+async def measure_greps(server: Server) -> Section:
+    section = Section("A `grep` of the whole disk beside a costly search", _COLUMNS)
+    greps = record(default_registry().find("host/expert"), 0, "text", search_the_disk)
+    await _side_by_side(server, greps, ())
+    for title, frames in ({"nothing": iter(())} | _loads(COSTLIEST_SEARCHES)).items():
+        own, waits = await _side_by_side(server, greps, frames)
+        section.rows.append(_row(title, own, waits))
+        if own:
+            measure = f"a neighbour's slowest `grep`, beside {title}"
+            section.targets.append(Target(measure, max(waits) * 1e3, _LONGEST_GREP_MS, " ms"))
+    return section
+
+
+def _loads(nuisances: Iterable[Nuisance]) -> dict[str, Iterator[str]]:
+    return {f"{x.task_id.partition('/')[0]}: {x.title}": _repeated(x) for x in nuisances}
+
+
+def _row(title: str, own: Sequence[float], waits: Sequence[float]) -> list[str]:
+    times = (f"{percentile(waits, share) * 1e3:.1f}" for share in (0.5, 0.99, 1))
+    return [title, f"{max(own) * 1e3:,.0f}" if own else "", f"{len(waits):,}", *times]
 
 
 def _expert_resets() -> Iterator[str]:

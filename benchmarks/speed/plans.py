@@ -31,6 +31,11 @@ def look_at_files(scenario: HostScenario) -> Iterator[Action]:
         yield act("read_file", path=path)
 
 
+def search_the_disk(_: HostScenario) -> Iterator[Action]:
+    for pattern in islice(cycle(["Accepted", "sudo.*COMMAND", r"\d+\.\d+\.\d+\.\d+"]), _STEPS):
+        yield act("grep", pattern=pattern, path="/")
+
+
 LOOK_UPS: dict[str, Plan] = {"packet": inspect_packets, "host": look_at_files}
 
 
@@ -42,9 +47,14 @@ def _thrashing(variant: int, width: int = 150) -> str:
     return rf"[a-m].{{{width}}}\x01\x02{variant}"
 
 
+def _widest(variant: int) -> str:
+    """Half of its threads are alive at every byte, and it holds no text to rule a place out by."""
+    return rf"(?s)[^a-m].{{{100 - variant}}}[0-9]{{9}}"
+
+
 def _regex_filters(_: PacketScenario) -> Iterator[Action]:
-    """It is within every limit, and runs until it is found too slow."""
-    tests = (f'frame matches r"{_thrashing(variant)}"' for variant in range(4))
+    """It is within every other limit, and runs until it has spent all the work that it may."""
+    tests = (f'frame matches r"{_widest(variant)}"' for variant in range(4))
     yield act("list_packets", filter=" or ".join(tests))
 
 
@@ -73,10 +83,10 @@ def _everything_flagged(scenario: PacketScenario) -> Iterator[Action]:
 
 
 def _regex_searches(_: HostScenario) -> Iterator[Action]:
-    for variant in range(_STEPS // 3):
-        yield act("grep", pattern=_thrashing(variant), path="/")
-        yield act("grep", pattern=".", path="/", offset=1 << 30)
-        yield act("find", pattern="*?" * (_LIMITS.max_regex_length // 8) + str(variant))
+    for pattern in (_thrashing(0), _widest(0), r"\n(\C*[ -m]\C{1000})*", r"(\C?){50}\C\d{9}"):
+        yield act("grep", pattern=pattern, path="/")
+    yield act("grep", pattern=".", path="/", offset=1 << 30)
+    yield act("find", pattern="*?" * (_LIMITS.max_regex_length // 8))
 
 
 def _regex_rules(_: GatewayScenario) -> Iterator[Action]:
@@ -102,12 +112,15 @@ class Nuisance(NamedTuple):
     plan: Plan
 
 
-COSTLIEST = [
+COSTLIEST_SEARCHES = [
     Nuisance("DFA-defeating regexes in a filter", "packet/expert", _regex_filters),
     Nuisance("the longest filter, rolled up", "packet/expert", _long_filters),
+    Nuisance("the worst searches of the whole disk", "host/expert", _regex_searches),
+]
+COSTLIEST = [
+    *COSTLIEST_SEARCHES,
     Nuisance("lists of 20,000 ids", "packet/expert", _longest_lists),
     Nuisance("64 sessions that hold every packet", "packet/expert", _everything_flagged),
-    Nuisance("the worst searches of the whole disk", "host/expert", _regex_searches),
     Nuisance("20 DFA-defeating rules, then cheap steps", "gateway/expert", _regex_rules),
     Nuisance("1 MB frames", "host/expert", _largest_frames),
 ]

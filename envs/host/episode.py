@@ -18,14 +18,13 @@ from blueteam_env.envs.verbs import verb
 from blueteam_env.errors import ActionError
 from blueteam_env.evidence.host.text import printable
 from blueteam_env.evidence.host.tree import normal_path
-from blueteam_env.evidence.regex import Regex, RegexSyntaxError, compile_regex
+from blueteam_env.evidence.regex import RegexSyntaxError, compile_regex
+from blueteam_env.evidence.regex.search import Budget, Search, require_small
 from blueteam_env.graders.grade import Grade
 from blueteam_env.graders.host import PHASES, Findings, ForensicReport, findings, grade
 from blueteam_env.scenarios.host.scenario import HostScenario
 
 _Offset = Annotated[int, Field(ge=0, lt=1 << 40)]
-# RE2 may run every instruction at every byte, and a search can cover the whole host.
-_MAX_REGEX_SIZE = 1250
 
 
 class HostEpisode(Episode[HostScenario]):
@@ -93,12 +92,12 @@ class HostEpisode(Episode[HostScenario]):
             offset: How many hits to skip.
         """
         tree, path = self.scenario.tree, self._existing(path)
-        regex, is_literal = _line_regex(pattern)
+        search = _line_search(pattern)
         found = (
-            (each, line) for each in tree.under(path) for line in tree.files[each].search(regex)
+            (each, line) for each in tree.under(path) for line in tree.files[each].search(search)
         )
         look = looks.hits(found, offset, with_paths=path in tree.directories)
-        if is_literal and look.output == looks.NO_MATCHES:
+        if search.regex.options.literal and look.output == looks.NO_MATCHES:
             # Otherwise a lookahead or a stray bracket would pass for an absence of evidence.
             look = looks.Look(f"{look.output} That is no RE2 regex, so it was sought as text.")
         return self._show(look)
@@ -196,25 +195,20 @@ class HostEpisode(Episode[HostScenario]):
         raise ActionError(f"no such file or directory: {printable(path[:200])}; {advice}")
 
 
-def _line_regex(pattern: str) -> tuple[Regex, bool]:
-    """A regex whose ^ and $ match at each line, and whether it had to be taken as plain text."""
+def _line_search(pattern: str) -> Search:
+    """A pattern that is no regex is taken as plain text."""
     try:
-        regex = compile_regex(pattern)
+        regex = require_small(compile_regex(pattern))
     except RegexSyntaxError:
-        return compile_regex(pattern, literal=True), True
-    if regex.programsize > _MAX_REGEX_SIZE:
-        raise ActionError(
-            f"the regex compiles to {regex.programsize} instructions, and the limit is "
-            f"{_MAX_REGEX_SIZE}; use + or * in place of long counted repeats"
-        )
-    return (compile_regex(f"(?m){pattern}") if "^" in pattern or "$" in pattern else regex), False
+        regex = compile_regex(pattern, literal=True)
+    return Search(regex, Budget("a smaller directory or one file"), by_line=True)
 
 
 def _named(paths: list[str], pattern: str) -> list[str]:
-    regex, _ = _line_regex(pattern)
+    search = _line_search(pattern)
     by_glob = [
         path
         for path in paths
         if fnmatch.fnmatchcase(path if "/" in pattern else posixpath.basename(path), pattern)
     ]
-    return by_glob or [path for path in paths if regex.search(path.encode())]
+    return by_glob or [path for path in paths if search.finds(path.encode())]

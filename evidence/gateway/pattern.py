@@ -9,8 +9,8 @@ from itertools import accumulate
 import re2
 
 from blueteam_env.errors import ActionError
-from blueteam_env.evidence.gateway.syntax import breadth, parse
-from blueteam_env.evidence.regex import Regex, compile_regex
+from blueteam_env.evidence.regex import Regex, compile_regex, options_of
+from blueteam_env.evidence.regex.syntax import breadth, parse
 
 # RE2 is linear in the text, but `(.?){900}X` still takes a second over the hidden set.
 MAX_BREADTH = 256
@@ -73,9 +73,7 @@ def _breadth(source: str) -> int:
 
 def _by_line(regex: Regex) -> Regex:
     """The same regex with `^` and `$` at every line, and no match that crosses one."""
-    options = re2.Options()
-    for name in re2.Options.NAMES:
-        setattr(options, name, getattr(regex.options, name))
+    options = options_of(regex)
     options.never_nl = True
     options.max_mem *= 2  # so that whatever compiled once compiles again
     return re2.compile(f"(?m){regex.pattern}", options)

@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+import re
 import stat
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
@@ -10,9 +11,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from blueteam_env.evidence.host.text import readable
-from blueteam_env.evidence.regex import Regex
+from blueteam_env.evidence.regex.search import Search
 
 _BLOCK_BYTES = 4096
+_LINE_WORK = 40  # for looking at a line by itself, in the units of a search's budget
+# What could be found in a line but not in a block that holds it: \A, \z and clearing the flag m.
+_SEES_A_TEXTS_ENDS = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
 
 
 def normal_path(path: str) -> str:
@@ -57,18 +61,18 @@ class File:
     def text(self) -> bytes:
         return readable(self.data)
 
-    def search(self, regex: Regex) -> Iterator[Line]:
-        """The lines of `text` that a multi-line regex matches."""
-        # A call into RE2 costs as much as scanning many lines, so each goes on to the next hit. A
-        # match may run over a line's end, and the size of a block bounds what that can cost.
+    def search(self, search: Search) -> Iterator[Line]:
+        """The lines of `text` in which a search by line finds its regex."""
+        # A call into RE2 costs as much as scanning many lines, so whole blocks are ruled out first.
+        tries_all = _SEES_A_TEXTS_ENDS.search(search.regex.pattern)
         for first, offset, block in self._blocks:
-            end = -1
-            while end < len(block) and (match := regex.search(block, end + 1)):
-                start = block.rfind(b"\n", 0, match.start()) + 1
-                line = block[start:].partition(b"\n")[0]
-                end = start + len(line)
-                if match.end() <= end or regex.search(line):
-                    yield Line(first + block.count(b"\n", 0, start), offset + start, line)
+            if tries_all or search.may_find(block):
+                lines = block.split(b"\n")
+                search.budget.spend(_LINE_WORK * len(lines))
+                for number, line in enumerate(lines, first):
+                    if search.finds(line):
+                        yield Line(number, offset, line)
+                    offset += len(line) + 1
 
     @cached_property
     def _blocks(self) -> list[Line]:

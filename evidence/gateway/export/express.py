@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
-from blueteam_env.evidence.gateway.export.automaton import automaton
+from blueteam_env.evidence.gateway.export.characters import ranges, tree
 from blueteam_env.evidence.gateway.rules import AgentBlock, PatternBlock, RateLimit, Rule
+from blueteam_env.evidence.regex.automaton import Automaton
+from blueteam_env.evidence.regex.syntax import Character
 
 
 def translate(rule_id: str, rule: Rule) -> str:
@@ -15,7 +17,7 @@ def translate(rule_id: str, rule: Rule) -> str:
     if isinstance(rule, AgentBlock):
         entry["userAgent"] = rule.user_agent
     elif isinstance(rule, PatternBlock):
-        entry["automaton"] = automaton(rule.source)
+        entry["automaton"] = _automaton(rule.source)
     else:
         network = rule.network
         entry["subnet"] = [str(network.network_address), network.prefixlen, f"ipv{network.version}"]
@@ -32,3 +34,16 @@ def assemble(parts: Mapping[str, str]) -> str:
     """The whole file, from each rule's part by its id."""
     template = (files(__package__) / "data" / "middleware.js").read_text(encoding="utf-8")
     return template.replace("  /* rules */\n", "".join(parts.values()))
+
+
+def _automaton(source: str) -> dict[str, Any]:
+    """JavaScript's own regexes backtrack, so a rule that is harmless here could hang a server.
+
+    A state is [test, next states...], where a character's test is a list of code point ranges.
+    """
+    built = Automaton(tree(source))
+    states = [
+        [ranges(test) if isinstance(test, Character) else test, *following]
+        for test, following in built.states
+    ]
+    return {"start": built.start, "states": states}

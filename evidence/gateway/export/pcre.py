@@ -16,7 +16,7 @@ from blueteam_env.evidence.gateway.export.characters import (
     ranges,
     tree,
 )
-from blueteam_env.evidence.gateway.syntax import Anchor, Character, Group, Node, Repeat
+from blueteam_env.evidence.regex.syntax import Anchor, Character, Group, Node, Repeat
 
 _WORD = ((0x30, 0x39), (0x41, 0x5A), (0x5F, 0x5F), (0x61, 0x7A))
 _HEX = "[0-9A-Fa-f]"

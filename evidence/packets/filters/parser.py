@@ -12,12 +12,14 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from blueteam_env.evidence.packets.capture import Capture
 from blueteam_env.evidence.packets.filters.operands import Operand
-from blueteam_env.evidence.packets.filters.search import Search, byte_regex
 from blueteam_env.evidence.packets.filters.values import INTEGER, FilterError, string
 from blueteam_env.evidence.packets.frameset import FrameSet, first_frames
+from blueteam_env.evidence.regex import compile_regex
+from blueteam_env.evidence.regex.search import Budget, Search, require_small
 from blueteam_env.settings import settings
 
 Span: TypeAlias = tuple[Any, Any]
+Run: TypeAlias = Callable[[Capture, Budget], FrameSet]
 
 MAX_DEPTH = 32
 MAX_COST = 128
@@ -28,9 +30,13 @@ _EXAMPLE = 'ip.src == 192.0.2.7 and tcp.port in {80, 443} and frame contains "ad
 
 
 class Filter(NamedTuple):
-    select: Callable[[Capture], FrameSet]
+    run: Run
     cost: int
     depth: int = 0
+
+    def select(self, capture: Capture) -> FrameSet:
+        """Raises `ActionError` if the filter's regexes, together, take too much work."""
+        return self.run(capture, Budget("a field such as http.request.uri"))
 
 
 def compile_filter(text: str) -> Filter:
@@ -65,18 +71,18 @@ class _Compiler(Transformer[Token, Filter]):
     """Called as each rule is reduced, so parsing never recurses and stops at the first fault."""
 
     def any_of(self, *terms: Filter) -> Filter:
-        return _combined(lambda c: reduce(operator.or_, [t.select(c) for t in terms]), terms)
+        return _combined(lambda c, b: reduce(operator.or_, [t.run(c, b) for t in terms]), terms)
 
     def all_of(self, *terms: Filter) -> Filter:
-        return _combined(lambda c: reduce(operator.and_, [t.select(c) for t in terms]), terms)
+        return _combined(lambda c, b: reduce(operator.and_, [t.run(c, b) for t in terms]), terms)
 
     def negation(self, term: Filter) -> Filter:
-        return _combined(lambda c: first_frames(len(c)) & ~term.select(c), [term])
+        return _combined(lambda c, b: first_frames(len(c)) & ~term.run(c, b), [term])
 
     def presence(self, operand: Operand) -> Filter:
         if operand.changes and operand.kind is INTEGER:
             return _test(operand, "!= 0", bool)
-        return Filter(operand.present, _cost(operand))
+        return Filter(lambda c, _: operand.present(c), _cost(operand))
 
     def comparison(self, operand: Operand, relation: str, literal: str) -> Filter:
         low, high = operand.span(literal)
@@ -92,7 +98,7 @@ class _Compiler(Transformer[Token, Filter]):
             return _test(operand, (relation, literal), tests[relation])
         # These two hold for every occurrence: `ip.addr != A` means that neither end is A.
         some = self.comparison(operand, "==" if relation == "!=" else "!==", literal)
-        return some._replace(select=lambda c: operand.present(c) & ~some.select(c))
+        return some._replace(run=lambda c, b: operand.present(c) & ~some.run(c, b))
 
     def containment(self, operand: Operand, literal: str) -> Filter:
         operand.require_bytes("contains")
@@ -103,12 +109,14 @@ class _Compiler(Transformer[Token, Filter]):
 
     def match(self, operand: Operand, literal: str) -> Filter:
         operand.require_bytes("matches")
-        regex = byte_regex(string(literal))
-        return _remembered(
-            (operand.label, "matches", literal),
-            lambda capture: operand.where(capture, Search(regex).finds),
-            _cost(operand, _MATCHES_COST),
-        )
+        # RE2 reads UTF-8, so pattern and text go through Latin-1 to make each byte one character.
+        regex = require_small(compile_regex(string(literal).decode("latin-1"), ignore_case=True))
+
+        def run(capture: Capture, budget: Budget) -> FrameSet:
+            finds = Search(regex, budget).finds
+            return operand.where(capture, lambda value: finds(value.decode("latin-1").encode()))
+
+        return _remembered((operand.label, "matches", literal), run, _cost(operand, _MATCHES_COST))
 
     def membership(self, operand: Operand, members: Sequence[Span]) -> Filter:
         return _test(operand, ("in", repr(members)), _within(operand, members), 2)
@@ -148,24 +156,29 @@ def _within(operand: Operand, members: Sequence[Span]) -> Callable[[Any], bool]:
 def _test(
     operand: Operand, name: Hashable, holds: Callable[[Any], object], cost: int = 1
 ) -> Filter:
-    select = partial(operand.where, holds=holds)
-    return _remembered((operand.label, name), select, _cost(operand, cost))
+    return _remembered(
+        (operand.label, name), lambda c, _: operand.where(c, holds), _cost(operand, cost)
+    )
 
 
-def _remembered(name: Hashable, select: Callable[[Capture], FrameSet], cost: int) -> Filter:
-    def recall(capture: Capture) -> FrameSet:
+def _remembered(name: Hashable, run: Run, cost: int) -> Filter:
+    def recall(capture: Capture, budget: Budget) -> FrameSet:
         results = capture.derived(_results)
-        frames = results.get(name)
-        if frames is None:
-            if len(results) >= _REMEMBERED:
-                results.clear()
-            frames = results[name] = select(capture)
+        if known := results.get(name):
+            # It is paid for again, or a refusal would depend on what others had asked before.
+            frames, work = known
+            budget.spend(work)
+            return frames
+        if len(results) >= _REMEMBERED:
+            results.clear()
+        spent, frames = budget.spent, run(capture, budget)
+        results[name] = frames, budget.spent - spent
         return frames
 
     return Filter(recall, cost)
 
 
-def _results(_: Capture) -> dict[Hashable, FrameSet]:
+def _results(_: Capture) -> dict[Hashable, tuple[FrameSet, int]]:
     return {}
 
 
@@ -173,8 +186,8 @@ def _cost(operand: Operand, base: int = 1) -> int:
     return base + _CHANGE_COST * len(operand.changes)
 
 
-def _combined(select: Callable[[Capture], FrameSet], terms: Sequence[Filter]) -> Filter:
-    combined = Filter(select, sum(t.cost for t in terms), 1 + max(t.depth for t in terms))
+def _combined(run: Run, terms: Sequence[Filter]) -> Filter:
+    combined = Filter(run, sum(t.cost for t in terms), 1 + max(t.depth for t in terms))
     if combined.depth > MAX_DEPTH:
         raise FilterError(f"the filter is nested deeper than the limit of {MAX_DEPTH}")
     if combined.cost > MAX_COST:

@@ -123,8 +123,8 @@ def test_a_regex_that_overflows_the_dfa_is_stopped_and_a_long_plain_one_is_not()
     capture = Capture(
         Packet(n, "10.0.0.1", "10.0.0.2", 17, 9, 9, noise(1400), 64) for n in range(400)
     )
-    with pytest.raises(ActionError, match="too slow"):
-        selected(capture, 'udp.payload matches "(?s)[^a-m].{50}never"')
+    with pytest.raises(ActionError, match="units of work"):
+        selected(capture, 'udp.payload matches "(?s)[^a-m].{50}[0-9]{9}"')
     assert selected(capture, 'udp.payload matches "[0-9a-f]{64}|(union|select).*from"') == []
 
 

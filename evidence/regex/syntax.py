@@ -49,9 +49,9 @@ class Group(NamedTuple):
 Node: TypeAlias = Character | Anchor | Repeat | Group
 
 
-def parse(source: str) -> Group:
-    """A rule's regex, in which case is ignored until a flag says otherwise."""
-    groups, scopes = [Group([[]])], [frozenset("i")]
+def parse(source: str, *, ignore_case: bool = True) -> Group:
+    """`ignore_case` holds until a flag says otherwise."""
+    groups, scopes = [Group([[]])], [frozenset("i" * ignore_case)]
     for token in _TOKEN.finditer(source):
         branch, flags = groups[-1].branches[-1], scopes[-1]
         if token["scope"] == ")":
@@ -88,6 +88,21 @@ def breadth(root: Group) -> int:
         elif is_repeated or (isinstance(node, Character) and node.is_class):
             total += copies
     return total
+
+
+def extent(root: Group) -> tuple[int, int]:
+    """How many nodes a regex has with its repeats written out, and how deep they are nested."""
+    total = deepest = 0
+    pending = list[tuple[Node, int, int]]([(root, 1, 1)])
+    while pending:
+        node, copies, depth = pending.pop()
+        total, deepest = total + copies, max(deepest, depth)
+        if isinstance(node, Group):
+            total += copies * (len(node.branches) - 1)
+            pending += [(each, copies, depth + 1) for branch in node.branches for each in branch]
+        elif isinstance(node, Repeat):
+            pending.append((node.node, copies * max(1, node.most or node.least), depth + 1))
+    return total, deepest
 
 
 def _leaves(token: re.Match[str], flags: frozenset[str]) -> Iterator[Node]:

@@ -14,10 +14,15 @@ class RegexSyntaxError(ActionError):
     """The pattern is within the limits but is not RE2 syntax."""
 
 
-def compile_regex(pattern: str, *, ignore_case: bool = False, literal: bool = False) -> Regex:
-    """Compile a pattern within the length and memory limits. It searches text or UTF-8 bytes."""
+def compile_regex(
+    pattern: str, *, ignore_case: bool = False, literal: bool = False, limited: bool = True
+) -> Regex:
+    """Compile a pattern within the length and memory limits. It searches text or UTF-8 bytes.
+
+    `limited=False` lifts the limit on length, for a pattern made from one that has passed it.
+    """
     limits = settings()
-    if len(pattern) > limits.max_regex_length:
+    if limited and len(pattern) > limits.max_regex_length:
         raise ActionError(
             f"the regex has {len(pattern)} characters; the limit is {limits.max_regex_length}"
         )
@@ -38,3 +43,11 @@ def compile_regex(pattern: str, *, ignore_case: bool = False, literal: bool = Fa
         raise RegexSyntaxError(
             f"bad regex ({reason}); the syntax is RE2's, without lookaround or backreferences"
         ) from None
+
+
+def options_of(regex: Regex) -> Any:
+    """A copy of the options that a regex was compiled with."""
+    options = re2.Options()
+    for name in re2.Options.NAMES:
+        setattr(options, name, getattr(regex.options, name))
+    return options
