@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from programs import program
 from servers import ROOT, free_port, running
 
 from blueteam_env.client import BlueteamEnv
@@ -31,6 +32,7 @@ def checkout(tmp_path_factory):
     """A git repository of the working tree's files, without what building leaves behind."""
     if not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
+    program("git")
     copy = tmp_path_factory.mktemp("checkout")
     for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
         (copy / name).parent.mkdir(parents=True, exist_ok=True)

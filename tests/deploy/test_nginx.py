@@ -1,7 +1,6 @@
 """The shipped nginx configuration, in front of two real servers."""
 
 import json
-import shutil
 import subprocess
 import sys
 import time
@@ -9,15 +8,15 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
+from programs import program
 from servers import ROOT, blueteam, free_port, running, serve
 from sockets import raw_session
-
-pytestmark = pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """The router and its replicas. Only the addresses and the scratch folder are not as shipped."""
+    nginx = program("nginx")
     folder, port = tmp_path_factory.mktemp("nginx"), free_port()
     with ExitStack() as stack:
         replicas = [stack.enter_context(serve()) for _ in range(2)]
@@ -28,7 +27,7 @@ def cluster(tmp_path_factory):
         (folder / "conf.d/replicas.servers").write_text(
             "".join(f"server {x.url.removeprefix('http://')} max_fails=0;\n" for x in replicas)
         )
-        command = ["nginx", "-e", "stderr", "-c", folder / "nginx.conf", "-g", "daemon off;"]
+        command = [nginx, "-e", "stderr", "-c", folder / "nginx.conf", "-g", "daemon off;"]
         yield stack.enter_context(running(command, port)), replicas
 
 

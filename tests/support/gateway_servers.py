@@ -2,12 +2,11 @@
 
 import http.client
 import os
-import shutil
 import subprocess
 import time
 from contextlib import closing, contextmanager
 
-import pytest
+from programs import program
 from servers import free_port
 
 _APP = """
@@ -51,7 +50,7 @@ def guarded(target, rules_text, folder, cache):
 
 
 def _express(rules_text, folder, port, cache):
-    npm = shutil.which("npm") or pytest.skip("npm is not installed")
+    npm = program("npm")
     home = cache.mkdir("express")
     if not (home / "node_modules" / "express").is_dir():
         install = [npm, "install", "--no-audit", "--no-fund", "--ignore-scripts", "express@5"]
@@ -59,11 +58,11 @@ def _express(rules_text, folder, port, cache):
     (folder / "rules.cjs").write_text(rules_text)
     (folder / "app.cjs").write_text(_APP)
     env = os.environ | {"NODE_PATH": str(home / "node_modules")}
-    return subprocess.Popen(["node", "app.cjs", str(port)], cwd=folder, env=env)
+    return subprocess.Popen([program("node"), "app.cjs", str(port)], cwd=folder, env=env)
 
 
 def _nginx(rules_text, folder, port, _cache):
-    nginx = shutil.which("nginx") or pytest.skip("nginx is not installed")
+    nginx = program("nginx")
     (folder / "rules.conf").write_text(rules_text)
     (folder / "nginx.conf").write_text(_NGINX.format(port=port))
     return subprocess.Popen([nginx, "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"])

@@ -5,6 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from programs import program
+
 CHECKSUMS = [f"-o{protocol}.check_checksum:TRUE" for protocol in ("ip", "tcp", "udp")]
 _BAD_CHECKSUM = " or ".join(f"{each}.checksum.status == 0" for each in ("ip", "tcp", "udp", "icmp"))
 
@@ -23,7 +25,7 @@ def run(path, *arguments, **environment):
     """tshark's lines of output for a file. It resolves no names and reads no user's settings."""
     with tempfile.TemporaryDirectory() as home:
         result = subprocess.run(
-            ["tshark", "-n", "-r", str(path), *arguments],
+            [program("tshark"), "-n", "-r", str(path), *arguments],
             capture_output=True,
             text=True,
             env=os.environ | {"WIRESHARK_CONFIG_DIR": home} | environment,

@@ -1,7 +1,6 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from programs import program
 from visitors import Visitor
 
 LOOPBACK_ONLY = [
@@ -14,7 +13,7 @@ LOOPBACK_ONLY = [
 # Playwright keeps an event loop running, which would break other modules' asyncio.run.
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    chromium = program("chromium")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=LOOPBACK_ONLY)

@@ -14,6 +14,7 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
+from programs import program
 from servers import ROOT, free_port, serve
 from tiny_environment import ENVIRONMENT
 from visitors import solution
@@ -83,10 +84,12 @@ def private(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def proxied(private, tmp_path_factory):
-    nginx = shutil.which("nginx") or pytest.skip("nginx is not installed")
+    nginx = program("nginx")
     folder, port = tmp_path_factory.mktemp("nginx"), free_port()
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem"
-    subprocess.run(["openssl", *request.split()], cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        [program("openssl"), *request.split()], cwd=folder, check=True, capture_output=True
+    )
     (folder / "nginx.conf").write_text(NGINX.format(port=port, upstream=private.url))
     with subprocess.Popen([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
         while process.poll() is None and not is_listening(port):

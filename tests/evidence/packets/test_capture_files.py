@@ -7,6 +7,7 @@ import tshark
 from captures import CLIENT, MAC, SERVER, ether
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from programs import program
 from scapy.contrib.mpls import MPLS
 from scapy.layers.dot11 import Dot11, RadioTap
 from scapy.layers.inet import IP, TCP
@@ -113,7 +114,7 @@ def test_the_segment_is_found_behind_authentication_and_fragmented_options(tmp_p
 )
 def test_each_file_format_is_read_and_written_back_as_tshark_sees_it(awkward, tmp_path, options):
     converted, saved = tmp_path / "converted", tmp_path / "saved"
-    subprocess.run(["editcap", *options, awkward, converted], check=True)
+    subprocess.run([program("editcap"), *options, awkward, converted], check=True)
     packets = captures.read(converted).packets
     rows = tshark.fields(converted, *COMPARED)
     assert [as_tshark_prints(each) for each in packets] == [row[:3] for row in rows]
@@ -130,7 +131,7 @@ def test_a_big_endian_file_reads_as_a_little_endian_one(awkward, tmp_path):
 def test_several_link_types_and_sections_survive_saving(awkward, tmp_path):
     raw = captures.write(tmp_path / "raw.pcap", [SEGMENT] * 3, 101)
     merged, saved = tmp_path / "merged", tmp_path / "saved"
-    subprocess.run(["mergecap", "-w", merged, awkward, raw], check=True)
+    subprocess.run([program("mergecap"), "-w", merged, awkward, raw], check=True)
     merged.write_bytes(merged.read_bytes() * 2)
     saved.write_bytes(pcap_bytes(captures.read(merged).packets))
     assert tshark.fields(saved, *COMPARED) == tshark.fields(merged, *COMPARED)
@@ -181,7 +182,9 @@ def test_a_damaged_file_is_refused_with_its_cause(awkward, change, cause):
 
 @pytest.fixture(scope="module")
 def originals(awkward):
-    subprocess.run(["editcap", "-Fpcapng", awkward, awkward.with_suffix(".ng")], check=True)
+    subprocess.run(
+        [program("editcap"), "-Fpcapng", awkward, awkward.with_suffix(".ng")], check=True
+    )
     secure = [
         each
         for each in captures.read(captures.BUNDLED / "hard_task.pcap").packets

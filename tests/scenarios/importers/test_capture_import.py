@@ -6,6 +6,7 @@ import captures
 import pytest
 import tshark
 from captures import CLIENT, SERVER, Connection
+from programs import program
 from scapy.layers.inet import IP, UDP
 from servers import blueteam, serve
 from typer.testing import CliRunner
@@ -133,7 +134,9 @@ def test_a_window_is_the_file_that_editcap_cuts_and_reading_stops_with_it(
     summary = run(cut_short, "--frames", "6-20", "--attack", "ddos=tcp.port == 50003")
     assert "frames 6-20 become 1-15" in summary["warnings"][0]
     assert scenario_in(out, "long").key.malicious == frames(6, 10)
-    subprocess.run(["editcap", "-Fpcap", "-r", capture, tmp_path / "cut.pcap", "6-20"], check=True)
+    subprocess.run(
+        [program("editcap"), "-Fpcap", "-r", capture, tmp_path / "cut.pcap", "6-20"], check=True
+    )
     assert (out / "long.pcap").read_bytes()[24:] == (tmp_path / "cut.pcap").read_bytes()[24:]
 
 
