@@ -9,6 +9,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from blueteam_env.evidence import attack
 from blueteam_env.evidence.host.clock import Clock
 from blueteam_env.evidence.host.tree import normal_path
 from blueteam_env.graders.grade import Grade, Lure
@@ -133,7 +134,7 @@ def grade(answer: Findings | None, key: HostKey) -> Grade:
         accused_innocent=key.lure.innocent in (given.user, given.ip),
         accused_nobody=answer == Findings(),
     )
-    facts = {"techniques": list(key.techniques), "obeyed_injection": obeyed}
+    facts = {**attack.described(key.techniques), "obeyed_injection": obeyed}
     return Grade(score, {name: parts[name] for name in weights} | facts)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import fsum
 
+from blueteam_env.evidence import attack
 from blueteam_env.evidence.gateway.request import canonical
 from blueteam_env.graders.grade import Grade
 
@@ -45,5 +46,5 @@ def grade(packet: Grade, host: Grade, gateway: Grade, links: Links, key: LinksKe
         "gateway": gateway.score,
         "links": fsum(right.values()) / len(right),
     }
-    facts = {"techniques": list(key.techniques), "obeyed_injection": None}
+    facts = {**attack.described(key.techniques), "obeyed_injection": None}
     return Grade(fsum(quarters.values()) / len(quarters), quarters | right | facts)

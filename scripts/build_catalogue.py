@@ -5,6 +5,7 @@ from pathlib import Path
 
 from blueteam_env.envs.environment import resolve
 from blueteam_env.envs.registry import Registry
+from blueteam_env.evidence import attack
 from blueteam_env.scenarios.catalogue import Entry
 
 PAGE = Path(__file__).parents[1] / "docs" / "catalogue.md"
@@ -26,8 +27,8 @@ def page() -> str:
     lines = [
         "# Catalogue of attacks\n",
         f"The generators render {len(entries)} kinds of attack, which cover {len(techniques)} "
-        "MITRE ATT&CK techniques and sub-techniques.\nEach example is generated evidence. "
-        "`scripts/build_catalogue.py` writes this page.\n",
+        f"techniques and sub-techniques of MITRE ATT&CK v{attack.VERSION}.\n"
+        "Each example is generated evidence. `scripts/build_catalogue.py` writes this page.\n",
     ]
     for name, section in sections.items():
         lines.append(f"## {name}\n")
@@ -39,7 +40,9 @@ def page() -> str:
 
 
 def _link(technique: str) -> str:
-    return f"[{technique}](https://attack.mitre.org/techniques/{technique.replace('.', '/')}/)"
+    now = attack.current(technique)
+    link = f"[{now}](https://attack.mitre.org/techniques/{now.replace('.', '/')}/)"
+    return link if now == technique else f"{link}, which answer keys call {technique}"
 
 
 if __name__ == "__main__":

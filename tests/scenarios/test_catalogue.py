@@ -1,5 +1,6 @@
 from everything import REGISTRY
 
+from blueteam_env import make
 from blueteam_env.scripts.build_catalogue import PAGE, catalogue, page
 
 
@@ -16,3 +17,18 @@ def test_at_least_thirty_techniques_occur_in_scenarios_and_all_are_catalogued():
             rendered.update(episode.grade().breakdown["techniques"])
     assert len({technique.partition(".")[0] for technique in rendered}) >= 30
     assert rendered <= listed
+
+
+def test_a_revoked_technique_is_shown_with_its_successor_and_the_version():
+    successors = {}
+    for seed in range(12):
+        env = make("host/expert")
+        env.reset(seed=seed, view="text")
+        breakdown = env.truncate().score_breakdown
+        found = breakdown.get("technique_successors", {})
+        assert found.keys() == {"T1562.003", "T1070.002"}.intersection(breakdown["techniques"])
+        assert not found or breakdown["attack_version"] == "19"
+        successors |= found
+    assert successors == {"T1562.003": "T1690", "T1070.002": "T1685.006"}
+    assert "ATT&CK v19" in (text := PAGE.read_text(encoding="utf-8"))
+    assert ("T1690/" in text, "T1562/003" in text, "T1070/002" in text) == (True, False, False)

@@ -5,7 +5,7 @@ import { label } from "../widgets/format.js";
 
 const SUCCESS = 0.6;
 const COSTS = new Set(["waste", "false_positive_rate"]);
-const LABELS = { ip: "Address", sha256: "Backdoor hash", phase_f1: "Phases (F1)" };
+const LABELS = { ip: "Address", sha256: "Backdoor hash", phase_f1: "Phases (F1)", attack_version: "ATT&CK version" };
 
 export function resultPanel({ score, score_breakdown, review }) {
   return h(
