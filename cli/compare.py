@@ -18,7 +18,7 @@ def compare(
     """Give the paired difference, B less A, of two runs on the same scenarios."""
     from blueteam_env.evaluation import comparison, records, tables
 
-    first, second = records.read_episodes(a), records.read_episodes(b)
+    first, second = records.read_episodes(a, note), records.read_episodes(b, note)
     result = comparison.compare(first, second)
     note(f"A is {first[0].agent}. B is {second[0].agent}.")
     if result.unpaired:

@@ -1,7 +1,7 @@
 """`blueteam eval`."""
 
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -54,6 +54,8 @@ def evaluate(
     """Score an agent. Exits 1 if any episode was lost to an error."""
     from blueteam_env.baselines.llm.options import model_options
     from blueteam_env.evaluation.agents import LLM, model_contestant, scripted_contestant
+    from blueteam_env.evaluation.journal import locked
+    from blueteam_env.evaluation.records import FILE_NAME
     from blueteam_env.evaluation.venue import Venue
 
     if url and scenarios:
@@ -80,8 +82,9 @@ def evaluate(
         for target in _playable(targets, contestant)
         for slot in target.slots(split or "test", count, repeats)
     ]
-    records = _play(slots, venue, contestant, concurrency, out)
-    _report(contestant.record, records, out, as_json=as_json)
+    with locked(out / FILE_NAME) if out else nullcontext():
+        records = _play(slots, venue, contestant, concurrency, out)
+        _report(contestant.record, records, out, as_json=as_json)
     errors = Counter(record.error for record in records if record.error)
     for error, times in errors.most_common(_ERRORS_SHOWN):
         note(f"{times} of {len(records)} episodes failed: {error}")

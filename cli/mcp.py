@@ -10,7 +10,6 @@ import typer
 from blueteam_env.cli.options import Scenarios, registry_with
 from blueteam_env.envs.env import Env
 from blueteam_env.envs.models import Observation
-from blueteam_env.errors import InputError
 from blueteam_env.settings import settings
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ def mcp(
     first = env.reset(seed=seed, view="text", reward_mode="terminal")
     record = _new_record(first)
     if out:
-        _append(out, b"")  # fail now, not after the assistant's work
+        _append(out, b"", wait_seconds=2)  # fail now, not after the assistant's work
 
     def note(action: dict[str, Any] | None, observation: Observation) -> None:
         record.add(action, observation)
@@ -44,7 +43,7 @@ def mcp(
             result = f"steps={record.steps} score={observation.score:.3f}"
             print(f"task={first.task_id}{place} {result}", file=sys.stderr, flush=True)
             if out:
-                _append(out, record.line())
+                _append(out, record.line(), wait_seconds=600)
 
     from blueteam_env.server.mcp_stdio import serve_episode
 
@@ -65,9 +64,7 @@ def _new_record(first: Observation) -> "EpisodeRecord":
     return record
 
 
-def _append(path: Path, line: bytes) -> None:
-    try:
-        with path.open("ab") as file:
-            file.write(line)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+def _append(path: Path, line: bytes, wait_seconds: float) -> None:
+    from blueteam_env.evaluation.journal import add_line
+
+    add_line(path, line, wait_seconds=wait_seconds)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from blueteam_env.cli.display import printable, tracked
+from blueteam_env.cli.display import note, printable, tracked
 from blueteam_env.cli.eval import Url
 from blueteam_env.cli.options import Json, Scenarios, print_json, registry_with
 from blueteam_env.errors import InputError
@@ -23,7 +23,7 @@ def replay(
     from blueteam_env.evaluation.replay import replay as replay_one
     from blueteam_env.evaluation.venue import Venue
 
-    records, venue = read_episodes(file), Venue(registry_with(scenarios), url)
+    records, venue = read_episodes(file, note), Venue(registry_with(scenarios), url)
     venue.task_ids()  # fails at once if there is no such server
     differences = []
     for record in tracked(records, len(records), "Episodes"):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from blueteam_env.cli.display import note
 from blueteam_env.errors import ActionError, InputError
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def rules(
     from blueteam_env.evidence.gateway.export.formats import write
     from blueteam_env.evidence.gateway.rules import RateLimit
 
-    candidates = _candidates(read_episodes(file), task, episode)
+    candidates = _candidates(read_episodes(file, note), task, episode)
     if not candidates:
         which = " that --task and --episode name" if task or episode else ""
         raise InputError(f"{file} holds no finished gateway episode{which}")
@@ -62,7 +63,7 @@ def rules(
         notes.append(f"it is the last of {len(candidates)}; choose with --task or --episode")
     if target == Format.NGINX and any(isinstance(each, RateLimit) for each in found.values()):
         notes.append(_LEAKY_BUCKET)
-    print("\n".join(f"note: {note}" for note in notes), file=sys.stderr)
+    print("\n".join(f"note: {each}" for each in notes), file=sys.stderr)
     print(text, end="")
 
 

@@ -1,8 +1,11 @@
 """A run's folder: episodes are written as they end, so that a killed run can go on."""
 
-import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from blueteam_env.envs.env import Playable
 from blueteam_env.errors import InputError
@@ -12,6 +15,7 @@ from blueteam_env.evaluation.records import (
     EpisodeRecord,
     Slot,
     parse_episodes,
+    without_torn_line,
 )
 from blueteam_env.evaluation.replay import scenario_change
 from blueteam_env.evaluation.venue import Venue
@@ -48,12 +52,12 @@ class Journal:
 
     def _read(self) -> list[EpisodeRecord]:
         try:
-            lines = self.path.read_bytes().split(b"\n")
+            contents = self.path.read_bytes()
         except FileNotFoundError:
             return []
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
-        return parse_episodes(lines[:-1] if _is_torn(lines[-1]) else lines, self.path)
+        return parse_episodes(BytesIO(without_torn_line(contents)), self.path)
 
     def _check_scenarios(
         self, records: Collection[EpisodeRecord], task_ids: set[str], venue: Venue
@@ -74,11 +78,37 @@ class Journal:
         venue.visit(check)
 
 
-def _is_torn(line: bytes) -> bool:
-    """Whether this is the start of an episode whose writer was killed."""
-    opening = b'{"format_version":'
+@contextmanager
+def locked(path: Path, *, wait_seconds: float = 0) -> Iterator[None]:
+    """Be the only writer of an episode file. The system frees the lock if the process dies."""
+    # It is a file of its own, because resuming replaces the episode file.
+    path = path.resolve()
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
     try:
-        json.loads(line)
-    except ValueError:
-        return line[: len(opening)] == opening[: len(line)]
-    return False
+        lock.acquire(timeout=wait_seconds)
+    except Timeout:
+        raise InputError(
+            f"another run is writing to {path}; wait for it to end, or choose another --out"
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot write to {path.parent}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def add_line(path: Path, line: bytes, *, wait_seconds: float) -> None:
+    """Add to an episode file that others may add to, or that a killed writer left torn."""
+    try:
+        with path.open("ab") as file:
+            if not path.is_file():  # such as a pipe
+                file.write(line)
+                return
+        with locked(path, wait_seconds=wait_seconds), path.open("a+b") as file:
+            file.seek(0)
+            whole = without_torn_line(file.read())
+            file.truncate(len(whole))
+            file.write(b"\n" * (whole[-1:] not in b"\n") + line)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
 
@@ -132,18 +134,40 @@ def digest(first: Observation) -> str:
     return hashlib.sha256(f"{first.task_description}\n{first.output}".encode()).hexdigest()[:32]
 
 
-def read_episodes(path: Path) -> list[EpisodeRecord]:
-    """The episodes in a file, or in the folder that `blueteam eval --out` wrote."""
+def read_episodes(path: Path, warn: Callable[[str], object] = warnings.warn) -> list[EpisodeRecord]:
+    """The episodes in a file, or in the folder that `blueteam eval --out` wrote.
+
+    A last line that a killed writer left unfinished is left out, and `warn` is told.
+    """
     if path.is_dir():
         path /= FILE_NAME
     try:
-        with path.open("rb") as lines:
-            records = parse_episodes(lines, path)
+        contents = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    whole = without_torn_line(contents)
+    # With nothing else in the file, the torn line is the error to report.
+    records = parse_episodes(BytesIO(whole), path) or parse_episodes(BytesIO(contents), path)
     if not records:
         raise InputError(f"{path} holds no episodes")
+    if len(whole) < len(contents):
+        number = whole.count(b"\n") + 1
+        warn(f"warning: {path}, line {number} is cut short, so that episode is left out")
     return records
+
+
+def without_torn_line(contents: bytes) -> bytes:
+    """An episode file up to its last line, if that is only the start of an episode; else all."""
+    end = len(contents.rstrip())
+    start = contents.rfind(b"\n", 0, end) + 1
+    # After a power cut, what never reached the disk may read as zeros.
+    line, opening = contents[start:end], b'{"format_version":'
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        if line and opening.startswith(line.rstrip(b"\0")[: len(opening)]):
+            return contents[:start]
+    return contents
 
 
 def parse_episodes(lines: Iterable[bytes], path: Path) -> list[EpisodeRecord]:

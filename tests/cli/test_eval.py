@@ -139,3 +139,33 @@ def test_bad_input_is_one_message_and_leaves_nothing(
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
     assert cause in result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_second_run_into_a_folder_is_refused_while_the_first_lasts(command, tmp_path):
+    arguments = ["eval", "--agent", "llm", "--tasks", "gateway/easy", "--out", str(tmp_path)]
+    other = ["eval", "--agent", "reference", "--tasks", "gateway/easy", "--out", tmp_path]
+    with scripted_model(SILENCE) as model:
+        program = [sys.executable, "-m", "blueteam_env", *arguments]
+        with subprocess.Popen(program, env=os.environ | model.variables()) as run:
+            while run.poll() is None and not model.requests:
+                time.sleep(0.05)
+            second = blueteam(*other)
+            run.kill()
+    assert (second.returncode, (tmp_path / "episodes.jsonl").read_text()) == (2, "")
+    assert "another run is writing to" in second.stderr
+    assert document(command(*other, "--json"))["tasks"]["gateway/easy"]["n"] == 1
+
+
+@pytest.mark.parametrize("ending", [b"", b"\r\n", b"\0\0\0"])
+def test_a_torn_last_line_is_a_warning_and_the_rest_is_used(command, tmp_path, ending):
+    command("eval", "--agent", "reference", "--tasks", "gateway/easy", "-n", 2, "--out", tmp_path)
+    file = tmp_path / "episodes.jsonl"
+    file.write_bytes(file.read_bytes()[:-50] + ending)
+    results = [
+        command("replay", file, "--json"),
+        command("compare", file, tmp_path, "--json"),
+        command("rules", file, "--format", "nginx"),
+    ]
+    assert document(results[0])["reproduced"] == document(results[1])["overall"]["n"] == 1
+    assert "# r1: " in results[2].stdout
+    assert all("line 2 is cut short" in each.stderr for each in results)

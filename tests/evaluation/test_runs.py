@@ -17,7 +17,7 @@ from blueteam_env.envs.registry import Registry
 from blueteam_env.errors import InputError
 from blueteam_env.evaluation import report, venue
 from blueteam_env.evaluation.agents import Contestant, scripted_contestant
-from blueteam_env.evaluation.journal import Journal
+from blueteam_env.evaluation.journal import Journal, add_line
 from blueteam_env.evaluation.records import (
     AgentRecord,
     Slot,
@@ -249,3 +249,12 @@ def test_the_report_of_a_large_run_shows_its_worst_and_best_and_says_that_it_is_
     page = Page(report.render(AGENT, {TASK: summarise(records)}, records))
     assert "40 of 100 episodes" in page.text
     assert 0 < page.text.index("test 0\n") < page.text.index("test 99\n")
+
+
+@pytest.mark.parametrize("kept", [0, 30, -1])
+def test_an_episode_added_after_a_torn_line_is_not_lost(tmp_path, kept):
+    first, second = played(count=2)
+    path = tmp_path / "sittings.jsonl"
+    path.write_bytes(first.line() + second.line()[:kept])
+    add_line(path, second.line(), wait_seconds=0)
+    assert read_episodes(path, pytest.fail) == [first, *[second] * (2 if kept == -1 else 1)]
