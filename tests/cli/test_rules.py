@@ -1,7 +1,9 @@
 import json
+import posixpath
 import random
 import re
 from functools import partial
+from urllib.parse import unquote
 
 import pytest
 from gateway_kit import REGEX_PIECES, TARGET_PIECES, refused, request
@@ -41,8 +43,18 @@ def exported(target, *rules):
     return write({f"r{number}": rule for number, rule in enumerate(rules, 1)}, target)
 
 
+def routed(each, target):
+    """The request with the path that the server routes it by."""
+    path = re.sub("%2[EeFf]", lambda found: unquote(found[0]), each.path)
+    tidy = "/" + posixpath.normpath(path).lstrip("/")
+    keeps_slash = target == "nginx" and tidy != "/" and path.endswith(("/", "/.", "/.."))
+    return each._replace(path=tidy + "/" * keeps_slash)
+
+
 def assert_agrees(serve, target, rules, requests):
-    expected = {position for rule in rules for position in refused(rule, requests)}
+    """A request is refused if the simulation refuses it as sent or as routed."""
+    forms = (requests, [routed(each, target) for each in requests])
+    expected = {position for rule in rules for form in forms for position in refused(rule, form)}
     with serve(target, exported(target, *rules)) as ask:
         differing = [each for n, each in enumerate(requests) if bool(ask(each)) != (n in expected)]
     assert differing == []
@@ -102,6 +114,45 @@ def test_addresses_and_anchors_agree(serve, target):
     targets += "/e+f /?e+f /%61x /?=%c3%89 /?=%c3 /?g/*x*/+h"
     requests = [*(request(ip=ip) for ip in clients), *map(request, targets.split())]
     assert_agrees(serve, target, [*ranges, *regexes], requests)
+
+
+@both
+def test_a_path_is_matched_as_the_server_routes_it(serve, target):
+    sources = (
+        "^/login$",
+        r"^/find\?q=%27$",
+        r"^/ask\?a b$",
+        "^/my page$",
+        "^/one/[^/]+/two$",
+        "zz$",
+    )
+    refusals = "/login //login /a/../login /./login /a/%2e%2E/login /%2flogin /a//b/../../login "
+    refusals += "/login#x http://example.test/login //find?q=%27 //find?q=%27#x //ask?a+b "
+    refusals += "//my%20page /one/x/./two /%0a%09/zz/x/..//../zz"
+    passes = "/ /logins //logins /a/login /login/x /login?x /?//login //find?q=1 //my%20pages"
+    loose = ["/login/", "/login/?", "/one/../two/", r"/a\..\login#"]  # only Express reads these so
+    refusals, passes = refusals.split(), passes.split()
+    (refusals if target == "express" else passes).extend(loose)
+    with serve(target, exported(target, *map(PatternBlock, sources))) as ask:
+        assert [each for each in refusals + passes if ask(request(each))] == refusals
+
+
+@pytest.mark.parametrize(
+    ("target", "trust"), [("nginx", ""), ("express", "1"), ("express", '"127.0.0.0/8"')]
+)
+def test_a_forged_forwarded_for_does_not_pass_a_block(serve, target, trust, monkeypatch):
+    monkeypatch.setenv("TRUST_PROXY", trust)
+    with serve(target, exported(target, AddressBlock(parse_network("192.0.2.66")))) as ask:
+        # A proxy adds the address that it saw after whatever the client sent.
+        chains = ("198.51.100.1, 192.0.2.66", "127.0.0.1, 192.0.2.66", "192.0.2.66, 198.51.100.1")
+        assert [ask(request(ip=each)) for each in chains] == [403, 403, None]
+
+
+def test_express_warns_once_if_every_proxy_is_trusted(serve, monkeypatch, capfd):
+    monkeypatch.setenv("TRUST_PROXY", "true")
+    with serve("express", exported("express", AddressBlock(parse_network("192.0.2.66")))) as ask:
+        assert [ask(request(ip="198.51.100.1, 192.0.2.66")) for _ in range(2)] == [None, None]
+    assert capfd.readouterr().err.count("a forged X-Forwarded-For passes") == 1
 
 
 @both

@@ -11,7 +11,7 @@ from servers import free_port
 
 _APP = """
 const app = require("express")();
-app.set("trust proxy", true);
+app.set("trust proxy", JSON.parse(process.env.TRUST_PROXY ?? "1"));
 app.use(require("./rules.cjs"));
 app.use((req, res) => res.sendStatus(204));
 app.listen(Number(process.argv[2]), "127.0.0.1");

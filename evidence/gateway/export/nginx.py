@@ -27,7 +27,7 @@ def translate(rule_id: str, rule: Rule) -> str:
             regex = rf"\A={pcre.literal(user_agent)}\z"
             directives = _map('"=$http_user_agent"', variable, regex, then="1", otherwise="0")
         case PatternBlock(source):
-            directives = _chain(variable, pcre.clearances(source, _LONGEST_PARAMETER))
+            directives = _search(variable, source)
         case RateLimit():
             directives = _limit(rule_id, rule)
     comment = str(rule).encode("ascii", "backslashreplace").decode()
@@ -50,12 +50,23 @@ def _map(subject: str, variable: str, regex: str, *, then: str, otherwise: str) 
     return f'map {subject} {variable} {{\n    "~{regex}" {then};\n    default {otherwise};\n}}\n'
 
 
-def _chain(variable: str, clearances: list[str]) -> str:
-    """Sets the variable to 0 if the target, as data/preamble.conf marks it, matches them all."""
+def _search(variable: str, source: str) -> str:
+    """Judges the target as sent and then, if data/preamble.conf says that it differs, as routed."""
+    sent, routed = (pcre.clearances(source, _LONGEST_PARAMETER, routed=x) for x in (False, True))
+    gate, second = f"{variable}_gate", f"{variable}_routed"
+    return (
+        _chain("$blueteam_target", variable, sent, then=gate)
+        + _map("$blueteam_rerouted", gate, "1", then=second, otherwise="0")
+        + _chain("$blueteam_routed", second, routed, then="0")
+    )
+
+
+def _chain(subject: str, variable: str, clearances: list[str], *, then: str) -> str:
+    """Sets the variable to `then` if the subject matches them all, and otherwise to 1."""
     names = [variable, *(f"{variable}_{number}" for number in range(1, len(clearances)))]
     return "".join(
-        _map("$blueteam_target", name, regex, then=following, otherwise="1")
-        for name, regex, following in zip(names, clearances, [*names[1:], "0"], strict=True)
+        _map(subject, name, regex, then=following, otherwise="1")
+        for name, regex, following in zip(names, clearances, [*names[1:], then], strict=True)
     )
 
 

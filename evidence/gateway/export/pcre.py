@@ -27,15 +27,18 @@ _LEADS = ((range(0xC2, 0xE0), 1), (range(0xE0, 0xF0), 2), (range(0xF0, 0xF5), 3)
 _FOLLOWERS = range(0x80, 0xC0)
 
 
-def clearances(source: str, longest: int) -> list[str]:
+def clearances(source: str, longest: int, *, routed: bool = False) -> list[str]:
     """Regexes that all match just when the rule's is not found in the target, as sent or decoded.
 
     nginx takes PCRE's giving up for no match. Put this way round, that refuses the request, so
     that padding cannot hide a payload. Alternatives are divided to keep within `longest`.
+
+    With `routed`, the path is one that nginx has decoded, so white space may come before the mark.
     """
 
     def divided(branches: list[list[Node]], decoding: bool) -> list[str]:
-        whole, half = _Writer(decoding=decoding).clearance(Group(branches)), len(branches) // 2
+        writer = _Writer(decoding=decoding, routed=routed)
+        whole, half = writer.clearance(Group(branches)), len(branches) // 2
         if len(whole) <= longest or not half:
             return [whole]
         return divided(branches[:half], decoding) + divided(branches[half:], decoding)
@@ -47,18 +50,18 @@ def clearances(source: str, longest: int) -> list[str]:
 class _Writer:
     """Writes one regex. Each distinct character's spellings are defined once, and then called."""
 
-    def __init__(self, *, decoding: bool) -> None:
-        self._decoding = decoding
+    def __init__(self, *, decoding: bool, routed: bool) -> None:
+        self._decoding, self._routed = decoding, routed
         self._definitions: dict[str, int] = {}
 
     def clearance(self, root: Group) -> str:
-        body = rf"\A(?!.*?{self._between_characters()}{self._node(root)})"
+        body = "(?s)" * self._routed + rf"\A(?!.*?{self._between_characters()}{self._node(root)})"
         return f"{body}(?(DEFINE){''.join(f'({each})' for each in self._definitions)})"
 
     def _between_characters(self) -> str:
         """Not within an escape or a UTF-8 sequence, nor past the mark at the end."""
         in_sequence = rf"(?<=[\x80-\xff]){self._byte(_FOLLOWERS)}"
-        inside = [r"(?<=\x09)", in_sequence]
+        inside = [r"(?<=\x09)" + r"\z" * self._routed, in_sequence]
         if self._decoding:
             inside += [
                 f"(?<=%){_HEX}{_HEX}",
@@ -101,6 +104,8 @@ class _Writer:
         special = b"%+" if self._decoding else b""
         plain = [code for code in codes if code > 0x20 and code not in special]
         ways = [_class([0x20] * (ord("?") in codes) + plain), *self._beyond_ascii(matched)]
+        if self._routed and (blank := _class([code for code in codes if code <= 0x20])):
+            ways.append(f"{blank}(?={_IN_PATH})")
         if self._decoding:
             ways += [
                 _escapes(codes),

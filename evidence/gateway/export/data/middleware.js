@@ -2,10 +2,12 @@
 //
 //   app.use(require("./rules.cjs"));
 //
-// Behind a proxy, set Express's "trust proxy", so that req.ip is the client's address.
+// Behind a proxy, set Express's "trust proxy" to the number of proxies or to their subnet, so that
+// req.ip is the client's address. With `true`, a client can name any address as its own.
 "use strict";
 
 const net = require("node:net");
+const { normalize } = require("node:path/posix");
 
 const RULES = [
   /* rules */
@@ -60,6 +62,16 @@ function spellings(url) {
   return [utf8(join(query)), utf8(unescaped(join(query.replaceAll("+", " "))))];
 }
 
+// The target as sent, and as Express routes it: with no scheme, host, fragment or final slash.
+// Mounted routers and express.static also read through doubled slashes and dot segments.
+function urls(req) {
+  const routed = req.baseUrl + (req.path ?? "");
+  const tidied = normalize(routed.replace(/%2[ef]/gi, unescaped));
+  const query = /^[^?#]*([^#]*)/.exec(req.originalUrl)[1];
+  const paths = [routed, tidied].map((path) => path.replace(/(?<=.)\/$/, ""));
+  return [req.originalUrl, ...paths.map((path) => path + query)];
+}
+
 function inSubnet([address, prefix, family]) {
   const list = new net.BlockList();
   list.addSubnet(address, prefix, family);
@@ -95,12 +107,17 @@ function compile({ automaton, userAgent, subnet, maxRequests }) {
 }
 
 const screens = RULES.map(compile);
+let mayWarn = RULES.some((rule) => rule.subnet);
 
 module.exports = function gatewayRules(req, res, next) {
+  if (mayWarn && req.app.get("trust proxy") === true) {
+    mayWarn = false;
+    process.emitWarning('"trust proxy" is true, so a forged X-Forwarded-For passes address rules');
+  }
   const request = {
     client: (req.ip ?? "").replace(/^::ffff:(?=\d+\.)/i, ""),
     agent: utf8(req.headers["user-agent"] ?? ""),
-    targets: spellings(req.originalUrl),
+    targets: [...new Set(urls(req).flatMap(spellings))],
   };
   // Every rule sees every request, so that each limit keeps its own count. The first one answers.
   const refusing = RULES[screens.map((screen) => screen(request)).indexOf(true)];
