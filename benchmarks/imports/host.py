@@ -25,10 +25,22 @@ def _archive(folder: Path, scale: int) -> Path:
     return path
 
 
-def with_key(folder: Path, scale: int) -> Sequence[str | Path]:
+def _key(folder: Path) -> Path:
     key = folder / "key.json"
     key.write_text(json.dumps({"compromised_user": "ada", "initial_ip": "192.0.2.7"}))
-    return ["host", _archive(folder, scale), "--key", key]
+    return key
+
+
+def with_key(folder: Path, scale: int) -> Sequence[str | Path]:
+    return ["host", _archive(folder, scale), "--key", _key(folder)]
+
+
+def blank_lines(folder: Path, scale: int) -> Sequence[str | Path]:
+    """One log of 1 MiB, in which every byte is a line."""
+    log = folder / "web1" / "var" / "log" / "auth.log"
+    log.parent.mkdir(parents=True)
+    log.write_bytes(_LOGIN + b"\n" * (scale << 20))
+    return ["host", folder / "web1", "--key", _key(folder)]
 
 
 def with_breach(folder: Path, scale: int) -> Sequence[str | Path]:
@@ -38,3 +50,4 @@ def with_breach(folder: Path, scale: int) -> Sequence[str | Path]:
 if __name__ == "__main__":
     compare("host --key", with_key)
     compare("host --inject", with_breach)
+    compare("host --key, blank lines", blank_lines)

@@ -7,6 +7,7 @@ import zlib
 
 MAX_UNPACKED_BYTES = 256 << 20
 GZIP_MAGIC = b"\x1f\x8b"
+_PIECE = 1 << 14  # characters
 _STRINGS = re.compile(rb"[\t -~]{4,}")
 # Whatever a terminal or `str.splitlines` would act on, apart from tab and newline.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,10 +26,15 @@ def unpacked(data: bytes) -> bytes:
 def readable(data: bytes) -> bytes:
     """Text as UTF-8 with its control characters escaped, or a binary's strings, one a line."""
     data = unpacked(data)
+    # Written piece by piece, since a list of tiny pieces takes many times their size.
+    shown = io.BytesIO()
     if b"\0" in data:
-        return b"".join(found + b"\n" for found in _STRINGS.findall(data))
-    text = data.replace(b"\r\n", b"\n").decode(errors="backslashreplace")
-    return _CONTROL.sub(_escape, text).encode()
+        shown.writelines(found[0] + b"\n" for found in _STRINGS.finditer(data))
+    else:
+        text = data.replace(b"\r\n", b"\n").decode(errors="backslashreplace")
+        pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
+        shown.writelines(_CONTROL.sub(_escape, piece).encode() for piece in pieces)
+    return shown.getvalue()
 
 
 def printable(name: str) -> str:

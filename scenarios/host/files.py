@@ -1,7 +1,9 @@
 """A host scenario as one JSON file, in which text files stay readable."""
 
 import base64
+import codecs
 import json
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -25,6 +27,8 @@ from blueteam_env.scenarios.host.keys import fullest_tier, require_answers, span
 from blueteam_env.scenarios.host.scenario import HostScenario
 from blueteam_env.validation import explain
 
+_PIECE_BYTES = 3 << 14  # a multiple of three, so that pieces of base64 can be joined
+_FEW_LINES, _SHORT_LINE_BYTES = 10_000, 16
 _Name = Annotated[str, Field(max_length=255), AfterValidator(printable)]
 
 
@@ -119,8 +123,8 @@ def export_in_pieces(scenario: HostScenario, files: Iterable[tuple[str, File]]) 
     }
     yield dump_document("host", body).removesuffix(b"}\n}\n")
     for number, (path, file) in enumerate(files):
-        member = json.dumps({path: _entry(file, clock)}, indent=1)[1:-2].replace("\n", "\n ")
-        yield b"," * bool(number) + member.encode()
+        yield b"," * bool(number)
+        yield from (piece.encode() for piece in _member(path, file, clock))
     yield b"\n }\n}\n"
 
 
@@ -166,7 +170,8 @@ def _tree(entries: dict[str, _FileEntry]) -> Tree:
     return tree
 
 
-def _entry(file: File, clock: Clock) -> dict[str, Any]:
+def _member(path: str, file: File, clock: Clock) -> Iterator[str]:
+    """A file's part of `files`, indented as the rest of the document is."""
     facts = {
         "mode": f"{file.mode:04o}",
         "owner": file.owner,
@@ -174,9 +179,33 @@ def _entry(file: File, clock: Clock) -> dict[str, Any]:
         "mtime": clock.at(file.mtime).isoformat(),
         "ctime": clock.at(file.ctime).isoformat(),
     }
-    text = file.data.decode(errors="replace")
+    yield f"\n  {json.dumps(path)}: {{"
+    yield "".join(f'\n   "{name}": {json.dumps(value)},' for name, value in facts.items())
     if file.is_link:
-        return facts | {"link": text}
-    if "\0" in text or text.encode() != file.data:
-        return facts | {"base64": base64.b64encode(file.data).decode()}
-    return facts | {"lines": text.split("\n")}
+        yield f'\n   "link": {json.dumps(file.data.decode(errors="replace"))}'
+    elif _suits_lines(file.data):
+        yield '\n   "lines": [\n    "'
+        # Escaping is by character, so a piece may end anywhere but inside one.
+        for text in codecs.iterdecode(_pieces(file.data), "utf-8"):
+            yield json.dumps(text.split("\n"), separators=(",\n    ", ":"))[2:-2]
+        yield '"\n   ]'
+    else:
+        yield '\n   "base64": "'
+        yield from (base64.b64encode(piece).decode() for piece in _pieces(file.data))
+        yield '"'
+    yield "\n  }"
+
+
+def _suits_lines(data: bytes) -> bool:
+    """A loader makes an object of each line, so a mass of tiny ones would far outweigh the file."""
+    if b"\0" in data or data.count(b"\n") > max(_FEW_LINES, len(data) // _SHORT_LINE_BYTES):
+        return False
+    try:
+        deque(codecs.iterdecode(_pieces(data), "utf-8"), maxlen=0)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _pieces(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from heapq import merge
+from io import BytesIO
 from operator import itemgetter
 
 from blueteam_env.evidence.host.clock import Clock
@@ -100,13 +101,16 @@ class Logbook:
 def timed_lines(log: bytes, clock: Clock) -> Iterator[Entry]:
     """A syslog file's lines. One without a time of its own has that of the line before."""
     time = 0.0
-    for line in log.removesuffix(b"\n").split(b"\n") if log else ():
+    for whole in BytesIO(log):
+        line = whole.removesuffix(b"\n")
         time = clock.read_line(line[:40].decode(errors="replace")) or time
         yield time, line
 
 
 def _joined(entries: Iterable[Entry]) -> bytes:
-    return b"".join(line + b"\n" for _, line in entries)
+    joined = BytesIO()  # `join` would hold over 100 bytes for each line, however short
+    joined.writelines(line + b"\n" for _, line in entries)
+    return joined.getvalue()
 
 
 def _log_file(content: bytes, time: float) -> File:

@@ -80,8 +80,8 @@ def inject(collection: Collection, clock: Clock, tier: str, seed: int) -> HostSc
         audited=TIERS[tier].wipes_history,
     )
     internet = Internet()
-    for ip in re.findall(r"\d+\.\d+\.\d+\.\d+", text):
-        internet.reserve(ip)
+    for ip in re.finditer(r"\d+\.\d+\.\d+\.\d+", text):
+        internet.reserve(ip[0])
     regulars = [each for each in accounts if f" for {each.name} from " in text]
     victim, client = dice.pick(regulars or accounts), internet.stranger(dice)
     breach = break_in(Approach(machine, dice, internet, client, victim, start), TIERS[tier])

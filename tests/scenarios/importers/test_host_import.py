@@ -5,10 +5,11 @@ import json
 import os
 import re
 import tarfile
+import tracemalloc
 
 import pytest
 import typer
-from hosts import TIERS, episode, generated
+from hosts import TIERS, document, episode, generated
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import blueteam
@@ -18,6 +19,7 @@ from blueteam_env import make
 from blueteam_env.baselines.host.analyst import analyst
 from blueteam_env.cli.importing.host import host
 from blueteam_env.errors import InputError
+from blueteam_env.scenarios.host import files as host_files
 from blueteam_env.scenarios.importers import host_collection
 from blueteam_env.scenarios.importers.host_collection import Collection
 
@@ -301,3 +303,41 @@ def test_the_command_counts_a_real_folder(real_data):
     sizes = [path.stat().st_size for path in folder.rglob("*") if path.is_file()]
     summary = json.loads(blueteam("import", "host", folder, "--dry-run", "--json").stdout)
     assert (summary["files"], summary["bytes"]) == (len(sizes), sum(sizes))
+
+
+@pytest.mark.parametrize(
+    ("path", "unit", "how"),
+    [
+        ("var/log/blank.log", b"\n", "--key"),
+        ("var/log/short.log", b"ab\n", "--key"),
+        ("var/log/controls.log", b"\x01", "--key"),
+        ("usr/bin/strings", b"abcd\0", "--key"),
+        ("var/log/auth.log", b"\n", "--inject"),
+    ],
+)
+def test_memory_follows_the_size_of_a_host_whatever_it_holds(write, imported, path, unit, how):
+    def peak(size):
+        files = FILES | {path: FILES.get(path, b"") + unit * (size // len(unit))}
+        key = write("key.json", KEY | {"initial_ip": "192.0.2.99"})  # so that every file is read
+        source = write("host.tar", tar_bytes(files))
+        tracemalloc.start()
+        try:
+            _, env = imported(source, how, key if how == "--key" else "t1_login")
+            return tracemalloc.get_traced_memory()[1], files_of(env)[f"/{path}"], files[path]
+        finally:
+            tracemalloc.stop()
+
+    peak(0)  # imports the modules
+    small, (large, stored, given) = peak(20_000)[0], peak(120_000)
+    assert large - small < 15 * 100_000
+    assert stored == given if how == "--key" else stored.count(b"\n\n") >= given.count(b"\n\n") - 99
+
+
+@given(st.text('aé€😀\n\r"\\\x01', max_size=20), st.sampled_from([1, 3, 6]))
+def test_a_file_written_in_pieces_is_the_json_of_its_lines(text, size):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(host_files, "_PIECE_BYTES", size)
+        scenario = host_files.load(document({"/a": text}), "own.json")
+        written = host_files.export(scenario)[".json"]
+    assert json.loads(written)["files"]["/a"]["lines"] == text.split("\n")
+    assert written.decode() == json.dumps(json.loads(written), indent=1) + "\n"
