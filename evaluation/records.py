@@ -161,13 +161,14 @@ def without_torn_line(contents: bytes) -> bytes:
     end = len(contents.rstrip())
     start = contents.rfind(b"\n", 0, end) + 1
     # After a power cut, what never reached the disk may read as zeros.
-    line, opening = contents[start:end], b'{"format_version":'
+    line, opening = contents[start:end].rstrip(b"\0"), b'{"format_version":'
+    if start == end or not opening.startswith(line[: len(opening)]) or line.count(opening) > 1:
+        return contents
     try:
-        json.loads(line)
+        json.JSONDecoder().raw_decode(line.decode(errors="replace"))
     except (ValueError, RecursionError):
-        if line and opening.startswith(line.rstrip(b"\0")[: len(opening)]):
-            return contents[:start]
-    return contents
+        return contents[:start]
+    return contents  # it holds a whole episode, which must not be dropped
 
 
 def parse_episodes(lines: Iterable[bytes], path: Path) -> list[EpisodeRecord]:

@@ -173,6 +173,9 @@ def test_a_folder_that_holds_something_else_is_left_as_it_is(tmp_path, configure
         (line, AgentRecord(name="llm", model="m"), r"a run of mine, not llm \(model m\)"),
         (line, AGENT, "the salt differs"),
         (b"my notes", AGENT, "line 1"),
+        (line.replace(b"\n", b"\r") * 2, AGENT, "line 1"),
+        (line[:30] + line, AGENT, "line 1"),
+        (line.replace(b"\n", b","), AGENT, "line 1"),
     ]:
         journal.path.write_bytes(contents)
         with pytest.raises(InputError, match=cause):
