@@ -1,10 +1,10 @@
 """OpenEnv clients: one for any task, and a typed one for each environment."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
-from openenv.core import env_client
 from openenv.core.client_types import StepResult
 from openenv.core.env_server import types as openenv
 from pydantic import BaseModel
@@ -17,10 +17,10 @@ from blueteam_env.envs.host import models as host
 from blueteam_env.envs.incident import models as incident
 from blueteam_env.envs.packet import models as packet
 from blueteam_env.errors import InputError, ProtocolError
+from blueteam_env.server.openenv_private import Client, Starting
 from blueteam_env.settings import settings
 
 Obs = TypeVar("Obs", bound=models.Observation)
-C = TypeVar("C", bound="_Client[Any]")
 _TRUNCATE = {"type": "truncate"}
 _UNREADABLE = ("VALIDATION_ERROR", "INVALID_JSON")  # the codes of a frame that was not taken
 
@@ -73,29 +73,7 @@ class BlueteamState(models.State, openenv.State):
     """Where a session stands."""
 
 
-class _Starting(env_client._BootstrapResult[C]):
-    """A client whose server is yet to start. OpenEnv's can only be awaited; ours can be entered."""
-
-    def __enter__(self) -> C:
-        self._client = self._consume()
-        self._client.__enter__()
-        return self._client
-
-    def __exit__(self, *failure: Any) -> None:
-        self._client.__exit__(*failure)
-
-    async def __aenter__(self) -> C:
-        self._client = self._consume()
-        await self._client.__aenter__()
-        return self._client
-
-    async def __aexit__(self, *failure: Any) -> None:
-        await self._client.__aexit__(*failure)
-
-
-class _Client(
-    env_client.EnvClient[Mapping[str, Any] | BaseModel, Obs, BlueteamState], Generic[Obs]
-):
+class _Client(Client[Mapping[str, Any] | BaseModel, Obs, BlueteamState], Generic[Obs]):
     environment: ClassVar[str | None] = None  # where bare task ids are looked up
     observation_model: type[Obs]
 
@@ -109,16 +87,16 @@ class _Client(
         super().__init__(base_url, *args, **options)
 
     @classmethod
-    def from_env(cls, repo_id: str, *, use_docker: bool = True, **options: Any) -> _Starting[Self]:
+    def from_env(cls, repo_id: str, *, use_docker: bool = True, **options: Any) -> Starting[Self]:
         """Start a Space's server here. Use the result in `with` or `async with`, or await it."""
         if not use_docker and options.get("provider") is None:
             options.setdefault("app", "blueteam_env.server.app:app")
-        return _Starting(lambda: cls._bootstrap_env(repo_id, use_docker=use_docker, **options))
+        return Starting(lambda: cls._on_space(repo_id, use_docker=use_docker, **options))
 
     @classmethod
-    def from_docker_image(cls, image: str, provider: Any = None, **options: Any) -> _Starting[Self]:
+    def from_docker_image(cls, image: str, provider: Any = None, **options: Any) -> Starting[Self]:
         """Start a container. Use the result in `with` or `async with`, or await it."""
-        return _Starting(lambda: cls._bootstrap_container(image, provider, **options))
+        return Starting(lambda: cls._on_container(image, provider, **options))
 
     if TYPE_CHECKING:  # OpenEnv's are annotated as giving the base class
 
@@ -133,22 +111,21 @@ class _Client(
         """End the episode now, graded as when the steps run out."""
         return self.step(_TRUNCATE)
 
-    async def _reset_async(self, **options: Any) -> StepResult[Obs]:
-        return await super()._reset_async(**{"default_environment": self.environment, **options})
+    async def _take_reset(self, **options: Any) -> StepResult[Obs]:
+        return await super()._take_reset(**{"default_environment": self.environment, **options})
 
-    async def _step_async(self, action: Any, **options: Any) -> StepResult[Obs]:
+    async def _take_step(self, action: Any, **options: Any) -> StepResult[Obs]:
         # OpenEnv would quietly reconnect, to a session that knows nothing of the episode.
-        if self._ws is not None and self._ws.close_code is not None:
-            cause = self._ws.close_reason or f"code {self._ws.close_code}"
+        if cause := self._why_closed():
             raise ConnectionError(f"the connection closed ({cause}), and its episode with it")
         try:
-            return await super()._step_async(action, **options)
+            return await super()._take_step(action, **options)
         except RuntimeError as error:
             message, code = _server_error(error)
             if code not in _UNREADABLE:
                 raise
         # An action past the server's limits is a mistake, and costs its step.
-        return await super()._step_async(stand_in(action, message), **options)
+        return await super()._take_step(stand_in(action, message), **options)
 
     def _step_payload(self, action: Mapping[str, Any] | BaseModel) -> dict[str, Any]:
         return as_json(action)
@@ -211,7 +188,7 @@ class RemoteEnv:
     @classmethod
     def from_docker_image(cls, image: str) -> Self:
         """Start a container, which `close` stops."""
-        return cls(BlueteamEnv._bootstrap_container(image))
+        return cls(BlueteamEnv._on_container(image))
 
     def reset(
         self, task_id: str | None = None, seed: int | None = None, **options: Any
@@ -251,11 +228,11 @@ def _plain_errors() -> Iterator[None]:
     except (ConnectionClosed, TimeoutError) as error:
         raise ConnectionError(f"the connection was lost: {str(error) or 'no answer'}") from error
     except ConnectionError as error:
-        if (
-            isinstance(error.__cause__, InvalidStatus)
-            and error.__cause__.response.status_code == 401
-        ):
-            raise InputError("the server wants its token: set BLUETEAM_TOKEN") from None
+        if isinstance(refusal := error.__cause__, InvalidStatus):
+            if refusal.response.status_code == 401:
+                raise InputError("the server wants its token: set BLUETEAM_TOKEN") from None
+            if b"BLUETEAM_ORIGINS" in (body := refusal.response.body):
+                raise InputError(json.loads(body)["detail"]) from None
         raise
     except RuntimeError as error:
         message, code = _server_error(error)

@@ -1,13 +1,17 @@
 """Everything that `BLUETEAM_*` environment variables set."""
 
 import os
+import re
 from functools import cache
 from pathlib import Path
 
-from pydantic import BaseModel, Field, SecretStr, ValidationError
+from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
 
 from blueteam_env.errors import InputError
 from blueteam_env.validation import explain
+
+_ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/?#@*\s]+")
+_DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
 
 
 class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{name.upper()}"):
@@ -16,6 +20,8 @@ class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{
     salt: SecretStr = SecretStr("")
     token: SecretStr = SecretStr("")
     scenarios: Path | None = None
+    sealed: bool = False
+    origins: tuple[str, ...] = ()
 
     max_message_bytes: int = Field(1 << 20, gt=0)
     max_nesting: int = Field(16, ge=6, le=100)
@@ -28,9 +34,21 @@ class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{
     max_packet_sessions: int = Field(64, gt=0)
 
     max_sessions: int = Field(4096, gt=0)
+    max_memory_mb: int = Field(1400, gt=0)  # leaves the rest of 2 GiB to the process
     idle_seconds: float = Field(900, gt=0, allow_inf_nan=False)
     grace_seconds: float = Field(8, ge=0, allow_inf_nan=False)  # `docker stop` waits for 10
     cached_scenarios: int = Field(64, gt=0)
+
+    @field_validator("origins", mode="before")
+    @classmethod
+    def _as_browsers_write_them(cls, given: str) -> list[str]:
+        origins = [each.lower().removesuffix("/") for each in given.replace(",", " ").split()]
+        for origin in origins:
+            if not _ORIGIN.fullmatch(origin):
+                raise ValueError(
+                    f"{origin!r:.80} is not an origin, such as https://example.com:8443"
+                )
+        return [_DEFAULT_PORT.sub(r"\1\2", origin) for origin in origins]
 
     @property
     def max_json_values(self) -> int:

@@ -16,8 +16,12 @@ def serve(
     workers: Annotated[
         int, typer.Option(min=1, help="Processes. With several, episodes are played on /ws only.")
     ] = 1,
+    sealed: Annotated[
+        bool,
+        typer.Option("--sealed", help="Tell only the final score of a validation or test episode."),
+    ] = False,
 ) -> None:
     """Run the server."""
     from blueteam_env.server.launch import launch
 
-    launch(host=host, port=port, workers=workers, scenarios=scenarios)
+    launch(host=host, port=port, workers=workers, scenarios=scenarios, sealed=sealed)

@@ -4,8 +4,10 @@ from blueteam_env.cli.options import Json, Scenarios, print_json, registry_with
 
 
 def tasks(as_json: Json = False, scenarios: Scenarios = None) -> None:
-    """List the tasks."""
-    rows = [task.summary() for task in registry_with(scenarios).tasks()]
+    """List the tasks, and check that each scenario file loads."""
+    registry = registry_with(scenarios)
+    registry.check_files()
+    rows = [task.summary() for task in registry.tasks()]
     if as_json:
         print_json(rows)
         return

@@ -35,8 +35,14 @@ class Playable(Protocol):
 class Env:
     """Plays one episode at a time, of any task in a registry."""
 
-    def __init__(self, task_id: str | None = None, registry: Registry | None = None) -> None:
-        """`task_id` is the task that a reset plays when it names none."""
+    def __init__(
+        self, task_id: str | None = None, registry: Registry | None = None, *, sealed: bool = False
+    ) -> None:
+        """`task_id` is the task that a reset plays when it names none.
+
+        If `sealed`, an episode of a held-out split tells nothing of its key but the final score.
+        """
+        self.sealed = sealed
         self.registry = registry or default_registry()
         self._task = None if task_id is None else self.registry.find(task_id)
         self._run: Run | None = None
@@ -91,6 +97,12 @@ class Env:
         except ValidationError as error:
             accepted = ", ".join(ResetOptions.model_fields)
             raise ProtocolError(f"bad reset ({explain(error)}); it takes {accepted}") from None
+        if self._seals(options):
+            if given.get("reward_mode") == "shaped":
+                raise ProtocolError(
+                    f"the {options.split} split is sealed, so its reward_mode must be 'terminal'"
+                )
+            options.reward_mode = "terminal"
         if self._task and options.task_id is None:
             return self._task, options
         default = self._task.environment.name if self._task else DEFAULT_ENVIRONMENT
@@ -98,7 +110,8 @@ class Env:
 
     def start(self, task: RegisteredTask, options: ResetOptions) -> Observation:
         """The costly half of a reset: get the scenario and begin."""
-        self._run = Run(task, SCENARIOS.get(task, task.locate(options.place)), options)
+        scenario = SCENARIOS.get(task, task.locate(options.place))
+        self._run = Run(task, scenario, options, sealed=self._seals(options))
         return self._run.observation
 
     def step(self, action: Mapping[str, Any] | BaseModel) -> Observation:
@@ -119,7 +132,13 @@ class Env:
         """Let go of the episode."""
         self._run = None
 
+    def _seals(self, options: ResetOptions) -> bool:
+        return self.sealed and options.split not in (None, "train")
+
 
 def make(task_id: str | None = None, *, scenarios: str | Path | None = None) -> Env:
     """An in-process environment for a task, which may be a file in the folder `scenarios`."""
-    return Env(task_id, None if scenarios is None else Registry(Path(scenarios)))
+    env = Env(task_id, None if scenarios is None else Registry(Path(scenarios)))
+    if task_id is not None and (task := env.registry.find(task_id)).is_own:
+        SCENARIOS.get(task, None)  # it is about to be played, and a bad file is reported here
+    return env

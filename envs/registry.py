@@ -1,7 +1,6 @@
 """Finds environments and tasks by name."""
 
 import difflib
-from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -24,13 +23,31 @@ _BUILT_IN = {
 }
 
 
-@dataclass(frozen=True, eq=False)
 class RegisteredTask:
     """A task together with its environment."""
 
-    environment: Environment
-    task: Task
-    own_scenario: Scenario[Any] | None = None  # a user's file, read when it was registered
+    def __init__(
+        self,
+        environment: Environment,
+        task: Task,
+        own_scenario: Scenario[Any] | None = None,
+        *,
+        own_tier: str | None = None,
+    ) -> None:
+        """A user's own task has its scenario at hand, or else the tier that `task.file` names."""
+        self.environment = environment
+        self.task = task
+        self.is_own = own_scenario is not None or own_tier is not None
+        self._given = own_scenario
+        self._own_tier = own_tier
+
+    def __repr__(self) -> str:
+        return f"<task {self.id}>"
+
+    @property
+    def own_scenario(self) -> Scenario[Any] | None:
+        """A user's own scenario. A file is read each time."""
+        return self.scenario() if self.is_own else None
 
     @property
     def id(self) -> str:
@@ -52,12 +69,15 @@ class RegisteredTask:
     def scenario(self, place: tuple[Split, int] | None = None) -> Scenario[Any]:
         """Generate or load a scenario. Nothing is cached here."""
         place = self.locate(place)
-        if self.own_scenario:
-            return self.own_scenario
-        if place is None:
-            assert self.task.file
-            return _load(self.environment, read_document(self.task.file), self.task.file)
-        return self._generate(draw(self.id, self.task.version, *place))
+        if self._given is not None:
+            return self._given
+        if place is not None:
+            return self._generate(draw(self.id, self.task.version, *place))
+        assert self.task.file
+        scenario = _load(self.environment, read_document(self.task.file), self.task.file)
+        if self._own_tier not in (None, scenario.tier):
+            raise InputError(f"{self.task.file}: its tier was {self._own_tier} when it was listed")
+        return scenario
 
     def frozen_files(self) -> dict[str, bytes]:
         """What the generator says the bundled scenario's files hold, by suffix."""
@@ -73,7 +93,10 @@ class Registry:
     """The built-in environments, those of installed plug-ins, and a user's own scenarios."""
 
     def __init__(self, scenarios: Path | None = None) -> None:
-        """Each scenario file in the folder `scenarios` becomes `<environment>/<file's stem>`."""
+        """Each scenario file in the folder `scenarios` becomes `<environment>/<file's stem>`.
+
+        Only its header is checked now. Its evidence and key are loaded when it is played.
+        """
         self._tasks: dict[str, dict[str, RegisteredTask]] = {}
         if scenarios is not None:
             self._add_folder(scenarios)
@@ -99,6 +122,12 @@ class Registry:
         """Every task, or those of one environment."""
         names = self.names if environment is None else [environment]
         return [task for name in names for task in self._tasks_in(name).values()]
+
+    def check_files(self) -> None:
+        """Load each of the user's files, one at a time, and raise `InputError` for a bad one."""
+        for task in self.tasks():
+            if task.is_own:
+                task.scenario()
 
     def find(self, task_id: str | None, default: str = DEFAULT_ENVIRONMENT) -> RegisteredTask:
         """The task with a full or bare id. `default` settles a bare id that several share."""
@@ -157,18 +186,15 @@ class Registry:
         environment, tasks = self.environment(name), self._tasks_in(name)
         if path.stem in tasks:
             raise InputError(f"{path}: the task {name}/{path.stem} exists; rename the file")
-        try:
-            scenario = _load(environment, document, path)
-        except InputError as error:
-            if "environment" in document:
-                raise
-            raise InputError(f"{error} (read as {name}: the file names no environment)") from None
         tiers = {task.name: task for task in environment.tasks}
-        if scenario.tier not in tiers:
+        tier = document.get("tier")
+        if not (environment.load and isinstance(tier, str) and tier in tiers):
+            tier = _load(environment, document, path).tier  # its loader has a default, or refuses
+        if tier not in tiers:
             raise InputError(f"{path}: tier must be one of {', '.join(tiers)}")
-        description = f"A scenario file, played by the rules of {name}/{scenario.tier}."
-        task = Task(path.stem, description, tiers[scenario.tier].max_steps, file=path)
-        tasks[task.name] = RegisteredTask(environment, task, scenario)
+        description = f"A scenario file, played by the rules of {name}/{tier}."
+        task = Task(path.stem, description, tiers[tier].max_steps, file=path.absolute())
+        tasks[task.name] = RegisteredTask(environment, task, own_tier=tier)
 
 
 @cache
@@ -184,7 +210,14 @@ def _tasks_of(environment: Environment) -> dict[str, RegisteredTask]:
 def _load(environment: Environment, document: dict[str, Any], path: Path) -> Scenario[Any]:
     if not environment.load:
         raise InputError(f"{path}: the {environment.name} environment has no scenario files")
-    scenario: Scenario[Any] = resolve(environment.load)(document, path)
+    try:
+        scenario: Scenario[Any] = resolve(environment.load)(document, path)
+    except InputError as error:
+        if "environment" in document:
+            raise
+        raise InputError(
+            f"{error} (read as {environment.name}: the file names no environment)"
+        ) from None
     return scenario
 
 

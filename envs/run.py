@@ -21,20 +21,26 @@ class Run:
     """Plays a scenario. `observation` is always the latest one."""
 
     def __init__(
-        self, task: RegisteredTask, scenario: Scenario[Any], options: ResetOptions
+        self,
+        task: RegisteredTask,
+        scenario: Scenario[Any],
+        options: ResetOptions,
+        *,
+        sealed: bool = False,
     ) -> None:
+        """A `sealed` episode tells its score, and nothing of how the score came about."""
         self.task = task
         self.options = options
         self.episode = task.environment.episode(scenario)
         self.episode_id = options.episode_id or uuid.uuid4().hex
         self.grade: Grade | None = None
         self._paid = 0.0
+        self._is_sealed = sealed
 
         split, index = task.locate(options.place) or (None, None)
-        is_own = task.own_scenario is not None
-        self._shows_answer = not is_own and split in (None, "train")
+        self._shows_answer = not task.is_own and split in (None, "train")
         self._metadata = {
-            "source": "file" if is_own else "generated" if split else "bundled",
+            "source": "file" if task.is_own else "generated" if split else "bundled",
             "split": split,
             "index": index,
             "generator_version": task.task.version if task.task.generator else None,
@@ -102,12 +108,20 @@ class Run:
             "done": self.grade is not None,
         }
 
+    def let_go(self) -> None:
+        """Free a finished episode's scenario and work. Its counts, grade and observation stay."""
+        assert self.grade is not None
+        held = vars(self.episode)
+        for name in held.keys() - {"steps", "mistakes", "submitted"}:
+            del held[name]
+
     def _require_running(self) -> None:
         if self.grade is not None:
             raise EpisodeStateError("the episode is over; call reset to start another")
 
     def _end(self, output: str, error: str | None) -> Observation:
-        self.grade = self.episode.grade()
+        grade = self.episode.grade()
+        self.grade = Grade(grade.score, {}) if self._is_sealed else grade
         self.observation = self._observe(output, error, self.grade.score - self._paid)
         return self.observation
 
@@ -125,7 +139,7 @@ class Run:
             reward=reward,
             metadata=dict(self._metadata),
             score=score,
-            score_breakdown=grade.breakdown if grade else None,
+            score_breakdown=grade.breakdown if grade and not self._is_sealed else None,
             review=self.episode.review() if grade and self._shows_answer else None,
             **self.episode.fields(full=self.options.view == "full", score=score),
         )

@@ -35,6 +35,14 @@ class ScenarioCache:
     def holds(self, task: RegisteredTask, place: Place) -> bool:
         return (task, place) in self._alive
 
+    def keeps(self, task: RegisteredTask, place: Place) -> bool:
+        """Whether the scenario would outlive its episodes."""
+        return (task, place) in self._slots
+
+    def forget(self, task: RegisteredTask, place: Place) -> None:
+        with self._lock:
+            self._slots.pop((task, place), None)
+
     def get(self, task: RegisteredTask, place: Place) -> Scenario[Any]:
         with self._lock:
             slot = self._slots.setdefault((task, place), _Slot(self._alive.get((task, place))))

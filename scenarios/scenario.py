@@ -17,3 +17,11 @@ class Scenario(Generic[K]):
 
     tier: str  # the built-in task whose rules and step budget apply
     key: K
+
+    def memory_bytes(self) -> int | None:
+        """The memory that this scenario takes once played, if it knows better than a server would.
+
+        With None, a server weighs the Python objects that the scenario refers to. State a number
+        where the evidence lies elsewhere, as in a C library's cache or a mapped file.
+        """
+        return None

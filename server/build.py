@@ -1,6 +1,7 @@
 """Assembles the app: OpenEnv's routes, our stateful ones, and the guards in front of both."""
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
 from blueteam_env import __version__
 from blueteam_env.envs.registry import Registry, default_registry
@@ -9,6 +10,8 @@ from blueteam_env.server.access import TokenGate
 from blueteam_env.server.drain import Drain
 from blueteam_env.server.guard import Guard
 from blueteam_env.server.interpreter import Tuning
+from blueteam_env.server.launch import listening_address
+from blueteam_env.server.origins import OriginGate
 from blueteam_env.server.session import DESCRIPTION
 from blueteam_env.server.session_table import SessionTable
 from blueteam_env.settings import settings
@@ -30,9 +33,14 @@ def create_app(registry: Registry | None = None) -> FastAPI:
     # In production mode OpenEnv leaves out /reset, /step and /state, which it keeps no state for.
     sessions.register_routes(app, mode="production")
     tuning = Tuning()
-    app.router.on_startup += [drain.catch_sigterm, tuning.start]
-    app.router.on_shutdown.append(tuning.stop)
+    app.router.on_startup += [drain.catch_sigterm, tuning.start, sessions.memory.start_watching]
+    app.router.on_shutdown += [tuning.stop, sessions.memory.stop_watching]
     app.add_middleware(Guard, drain=drain)
     if token := settings().token.get_secret_value():
         app.add_middleware(TokenGate, token=token)
+    if origins := settings().origins:  # a browser asks first, and without the token
+        app.add_middleware(
+            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
+        )
+    app.add_middleware(OriginGate, listens_on=listening_address())
     return app

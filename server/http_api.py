@@ -1,5 +1,6 @@
 """Episodes over plain HTTP, keyed by the header `X-Session-Id`."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, FastAPI, Header, HTTPException, Request, Response
@@ -11,6 +12,7 @@ from blueteam_env.envs.env import Env
 from blueteam_env.envs.models import Observation, ResetOptions, State
 from blueteam_env.errors import BlueteamError, EpisodeStateError
 from blueteam_env.server.launch import worker_count
+from blueteam_env.server.messages import RefusedError
 from blueteam_env.server.session import Session
 from blueteam_env.server.session_table import SessionTable
 from blueteam_env.validation import describe_faults
@@ -56,9 +58,8 @@ def _episode_routes(sessions: SessionTable) -> APIRouter:
         arguments["default_environment"] = (
             arguments.get("default_environment") or _DEFAULT_ENVIRONMENT
         )
-        Env(registry=sessions.registry).plan(arguments)  # a bad reset must not take up a session
-        session = await sessions.open_named(name)
-        return _result(await session.start(arguments))
+        Env(registry=sessions.registry).plan(arguments)  # a bad reset must not evict a session
+        return _result(await sessions.start_named(name, arguments, partial(departure, request)))
 
     @router.post("/step", openapi_extra=_body(sessions.action_cls.model_json_schema()))
     async def step(body: Annotated[Any, Body()] = None, name: SessionName = "") -> Response:
@@ -84,6 +85,12 @@ def _episode_routes(sessions: SessionTable) -> APIRouter:
     return router
 
 
+async def departure(request: Request) -> None:
+    """Wait until a request's client has gone."""
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
 async def _refuse_across_workers() -> None:
     raise HTTPException(
         409,
@@ -94,8 +101,10 @@ async def _refuse_across_workers() -> None:
 
 async def _refusal(_: Request, error: Exception) -> Response:
     match error:
-        case SessionCapacityError():
+        case SessionCapacityError() | RefusedError(status=503):
             return _json({"detail": str(error)}, 503, {"Retry-After": "5"})
+        case RefusedError():
+            return _json({"detail": str(error)}, error.status)
         case RequestValidationError():
             return _json({"detail": describe_faults(error.errors())}, 422)
         case _:

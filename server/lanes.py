@@ -2,13 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import cache
 from typing import TypeVar
 
+from blueteam_env.server.messages import RefusedError
+
 T = TypeVar("T")
+# Waits until a client has gone.
+Departure = Callable[[], Awaitable[object]]
 
 _CHEAP_SECONDS = 0.001
 _TURN_SECONDS = 0.05
@@ -19,11 +23,31 @@ _RUNAWAY_SECONDS = 0.1
 _RESETS = ThreadPoolExecutor(1, thread_name_prefix="reset")
 _STEPS = ThreadPoolExecutor(8, thread_name_prefix="step")
 _RUNAWAYS = ThreadPoolExecutor(1, thread_name_prefix="runaway")
+_ASIDE = ThreadPoolExecutor(1, thread_name_prefix="aside")
 
 
 async def build(call: Callable[[], T]) -> T:
     """Run a reset that has a scenario to make. A burst of them does not delay any step."""
     return await asyncio.wrap_future(_RESETS.submit(call))
+
+
+async def aside(call: Callable[[], T]) -> T:
+    """Run work that no client waits for."""
+    return await asyncio.wrap_future(_ASIDE.submit(call))
+
+
+@asynccontextmanager
+async def queued(queue: str, departure: Departure | None) -> AsyncIterator[None]:
+    """Wait for a turn at costly work. A client that has left by then does not get it."""
+    leaving = asyncio.ensure_future(departure() if departure else asyncio.Event().wait())
+    try:
+        async with _turn(asyncio.get_running_loop(), queue):
+            if leaving.done():
+                raise RefusedError("the client left before its turn came", 408)
+            yield
+    finally:
+        leaving.cancel()
+        await asyncio.wait([leaving])  # so that it has stopped reading from the client
 
 
 class Lane:
@@ -44,7 +68,7 @@ class Lane:
         # Slow steps take turns. Side by side they would fight for the interpreter, and each rollout
         # of a group would build the index that the first is building. A cheap verb never waits: its
         # last step may only have seemed costly, for running beside the one that has the turn.
-        async with _turn(asyncio.get_running_loop()) if may_be_slow else nullcontext():
+        async with _turn(asyncio.get_running_loop(), "steps") if may_be_slow else nullcontext():
             pending = _STEPS.submit(self._timed, call)
             # Most prove cheap. Blocking for them costs less than a turn of the loop.
             with suppress(TimeoutError):
@@ -73,5 +97,5 @@ class Lane:
 
 
 @cache
-def _turn(_: asyncio.AbstractEventLoop) -> asyncio.Lock:
+def _turn(loop: asyncio.AbstractEventLoop, queue: str) -> asyncio.Lock:
     return asyncio.Lock()

@@ -11,26 +11,38 @@ import uvicorn
 
 from blueteam_env.envs.registry import default_registry
 from blueteam_env.errors import InputError
+from blueteam_env.server.origins import PASS_VARIABLE, page_pass
 from blueteam_env.settings import settings
 
 _SPARE_FILES = 256
 
 
 def launch(
-    *, host: str, port: int | None = None, workers: int = 1, scenarios: Path | None = None
+    *,
+    host: str,
+    port: int | None = None,
+    workers: int = 1,
+    scenarios: Path | None = None,
+    sealed: bool = False,
 ) -> None:
     """Serve until stopped. Without `port`, use `PORT` or 8000."""
     port = _port_from_environment() if port is None else port
     # Workers are fresh processes, so the environment is how they learn these.
     os.environ["WEB_CONCURRENCY"] = str(workers)
+    os.environ["UVICORN_HOST"] = host
+    os.environ[PASS_VARIABLE] = page_pass()
     if scenarios is not None:
         os.environ["BLUETEAM_SCENARIOS"] = str(scenarios)
-        settings.cache_clear()
         default_registry.cache_clear()
+    if sealed:
+        os.environ["BLUETEAM_SEALED"] = "true"
+    settings.cache_clear()
     # Bad settings, files and addresses are reported here, before the slow imports.
     default_registry().tasks()
     _check_address(host, port)
     allow_many_sockets()
+    if settings().sealed and not settings().salt.get_secret_value():
+        print("Without BLUETEAM_SALT, anyone can generate the sealed splits.", file=sys.stderr)
     print(f"Starting on http://{host}:{port}", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="blueteam-metrics-") as shared_metrics:
         if workers > 1:
@@ -64,10 +76,19 @@ def allow_many_sockets() -> None:
 
 
 def worker_count() -> int:
-    """How many processes share this server's port, whether `blueteam` or `uvicorn` started it."""
+    """How many processes share this server's port."""
+    return int(_started_with("--workers", "WEB_CONCURRENCY", "1"))
+
+
+def listening_address() -> str:
+    return _started_with("--host", "UVICORN_HOST", "127.0.0.1")
+
+
+def _started_with(option: str, variable: str, default: str) -> str:
+    """An option's value, whether `blueteam` or `uvicorn` started this server."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--workers", type=int, default=os.environ.get("WEB_CONCURRENCY") or "1")
-    return int(parser.parse_known_args()[0].workers)
+    parser.add_argument(option, dest="value", default=os.environ.get(variable) or default)
+    return str(parser.parse_known_args()[0].value)
 
 
 def _port_from_environment() -> int:

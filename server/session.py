@@ -14,16 +14,18 @@ from pydantic_core import to_json
 from blueteam_env import __version__
 from blueteam_env.envs.actions import as_fields, find_verb
 from blueteam_env.envs.env import Env
-from blueteam_env.envs.models import Observation, State
-from blueteam_env.envs.registry import Registry
+from blueteam_env.envs.models import Observation, ResetOptions, State
+from blueteam_env.envs.registry import RegisteredTask, Registry
 from blueteam_env.envs.run import Run
-from blueteam_env.envs.scenario_cache import SCENARIOS
-from blueteam_env.errors import BlueteamError
+from blueteam_env.envs.scenario_cache import SCENARIOS, Key
+from blueteam_env.errors import BlueteamError, EpisodeStateError, InputError
 from blueteam_env.server import lanes, telemetry
 from blueteam_env.server.mcp import ToolClient
+from blueteam_env.server.memory import Memory, Weights, weigh
 from blueteam_env.server.messages import control_type
 from blueteam_env.server.splits import TaskSplits
 from blueteam_env.server.wire import Reply, WireAction
+from blueteam_env.settings import settings
 
 T = TypeVar("T")
 
@@ -40,10 +42,12 @@ class Session(TaskSplits, OpenEnvEnvironment[Any, Any, Any]):
     SUPPORTS_CONCURRENT_SESSIONS = True
     REQUIRES_SINGLE_THREAD_EXECUTOR = True  # or OpenEnv would start a thread for each session
 
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: Registry, memory: Memory | None = None) -> None:
         super().__init__()
         self.registry = registry
-        self.env = Env(registry=registry)
+        self.env = Env(registry=registry, sealed=settings().sealed)
+        self._memory = memory or Memory()
+        self._has_left = False
         self.mcp_client = ToolClient(self)
         self._turn = asyncio.Lock()
         self._lane = lanes.Lane()
@@ -61,20 +65,20 @@ class Session(TaskSplits, OpenEnvEnvironment[Any, Any, Any]):
     def state(self) -> State:
         return self.env.state
 
-    async def start(self, arguments: Mapping[str, Any]) -> Observation:
-        """Reset."""
+    async def start(
+        self, arguments: Mapping[str, Any], departure: lanes.Departure | None = None
+    ) -> Observation:
+        """Reset. No scenario is built for a client whose `departure` comes first."""
         task, options = self.env.plan(arguments)
-        call = partial(_guarded, self.env.start, task, options)
         async with self._turn:
             replaced = self.env.run if self.is_playing else None
             began = time.perf_counter()
-            is_ready = not task.own_scenario and SCENARIOS.holds(task, task.locate(options.place))
-            observation = call() if is_ready else await lanes.build(call)
+            self.env = await self._begin(task, options, departure)
             self._lane = lanes.Lane()
         if replaced:
             telemetry.episode_ended(replaced)
         telemetry.reset_done(task, time.perf_counter() - began)
-        return observation
+        return self.env.run.observation
 
     async def act(self, fields: Mapping[str, Any]) -> Observation:
         """Step. `{"type": "truncate"}` ends the episode as if its steps had run out."""
@@ -86,6 +90,11 @@ class Session(TaskSplits, OpenEnvEnvironment[Any, Any, Any]):
             else:
                 call = partial(_guarded, run.step, as_fields(fields))
             observation = await self._lane.step(call, may_be_slow=_may_be_slow(run, fields))
+            if observation.done:
+                run.let_go()
+                self._memory.finish(self)
+            else:
+                self._memory.note_step(self)
         telemetry.step_done(run.task, time.perf_counter() - began)
         if observation.done:
             telemetry.episode_ended(run)
@@ -97,6 +106,38 @@ class Session(TaskSplits, OpenEnvEnvironment[Any, Any, Any]):
             return await self._lane.step(
                 partial(_guarded, self.env.run.report_grade), may_be_slow=True
             )
+
+    def leave(self) -> None:
+        """Give up the session's share of the memory, for good."""
+        self._has_left = True
+        self._memory.release(self)
+
+    async def _begin(
+        self, task: RegisteredTask, options: ResetOptions, departure: lanes.Departure | None
+    ) -> Env:
+        """A new episode, if there is room for it. Until then the last one goes on."""
+        env, memory = Env(registry=self.registry, sealed=self.env.sealed), self._memory
+        key, call = (task, task.locate(options.place)), partial(_start, env, task, options)
+        if not task.is_own and (weights := memory.weights_of(key)):
+            call()
+            self._admit(key, env.run, weights)
+            return env
+        async with lanes.queued("resets", departure):
+            if (weights := memory.weights_of(key)) is None:
+                memory.make_room(self, key)
+            await lanes.build(call)
+            if weights is None:
+                weights = await lanes.build(
+                    partial(_guarded, weigh, env.run.episode.scenario, [env.run])
+                )
+            self._admit(key, env.run, weights)
+        return env
+
+    def _admit(self, key: Key, run: Run, weights: Weights) -> None:
+        if self._has_left:
+            SCENARIOS.forget(*key)
+            raise EpisodeStateError("the session was closed during its reset")
+        self._memory.admit(self, key, run, weights)
 
     # What follows is OpenEnv's interface.
 
@@ -136,9 +177,17 @@ def _may_be_slow(run: Run, fields: Mapping[str, Any]) -> bool:
     verb = find_verb(run.episode.verbs, fields.get("action_type"))
     return (
         (verb is not None and verb.slow)
-        or run.task.own_scenario is not None  # a user's evidence can be of any size
+        or run.task.is_own  # a user's evidence can be of any size
         or len(to_json(fields)) > _SMALL_ACTION_BYTES
     )
+
+
+def _start(env: Env, task: RegisteredTask, options: ResetOptions) -> None:
+    try:
+        _guarded(env.start, task, options)
+    except InputError as error:  # it names a path on the server, and may quote the key
+        _log.error("%s cannot be loaded: %s", task.id, error)
+        raise EnvironmentFaultError(f"{task.id} cannot be loaded; see the server's log") from None
 
 
 def _guarded(call: Callable[..., T], *arguments: Any) -> T:

@@ -3,8 +3,10 @@
 import json
 import logging
 import os
+import sys
 from datetime import UTC, datetime
 from functools import cache
+from pathlib import Path
 
 from fastapi import FastAPI, Response
 from prometheus_client import (
@@ -25,7 +27,10 @@ _SECONDS = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3)
 _SCORES = (0, 0.2, 0.4, 0.6, 0.8, 0.95, 1)
 
 SESSIONS = Gauge("blueteam_sessions", "Live sessions.", multiprocess_mode="livesum")
-REFUSALS = Counter("blueteam_refusals", "Sessions and frames refused.", ["cause"])
+HELD = Gauge(
+    "blueteam_held_bytes", "What counts against the memory limit.", multiprocess_mode="livesum"
+)
+REFUSALS = Counter("blueteam_refusals", "Sessions, resets and frames refused.", ["cause"])
 _STEPS = Histogram("blueteam_step_seconds", "Steps and their latency.", ["task"], buckets=_SECONDS)
 _RESETS = Histogram(
     "blueteam_reset_seconds", "Resets and their latency.", ["task"], buckets=_SECONDS
@@ -47,7 +52,8 @@ def install(app: FastAPI) -> None:
     def metrics() -> Response:
         """Prometheus metrics, summed over the workers."""
         registry = REGISTRY
-        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+            _forget_dead_workers(Path(folder))
             registry = CollectorRegistry()
             multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
@@ -80,6 +86,18 @@ def episode_ended(run: Run) -> None:
         "score": observation.score,
     }
     _log.info(json.dumps(line))
+
+
+def _forget_dead_workers(folder: Path) -> None:
+    """uvicorn replaces a worker that dies, and tells nobody. Its gauges are files named by pid."""
+    if sys.platform == "win32":
+        return  # there is no signal there that only asks
+    for path in folder.glob("gauge_livesum_*.db"):
+        pid = int(path.stem.rpartition("_")[2])
+        try:
+            os.kill(pid, 0)
+        except (ProcessLookupError, PermissionError):  # or another user's process has its pid now
+            path.unlink(missing_ok=True)
 
 
 @cache

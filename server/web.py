@@ -1,9 +1,10 @@
-"""The workbench: a static page, and the two things that it needs besides a `/ws` session."""
+"""The workbench: a static page, and the things that it needs besides a `/ws` session."""
 
 import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,12 @@ from blueteam_env.envs.env import Env
 from blueteam_env.envs.environment import Environment, resolve
 from blueteam_env.envs.models import Observation
 from blueteam_env.envs.registry import RegisteredTask, Registry
+from blueteam_env.envs.run import Run
 from blueteam_env.envs.tools import tools
 from blueteam_env.errors import ProtocolError
+from blueteam_env.server import lanes
+from blueteam_env.server.http_api import departure
+from blueteam_env.server.origins import page_pass
 
 _FILES = Path(__file__).parent / "data" / "web"
 # Attackers wrote the evidence, so the browser is told to run no inline script and to parse no
@@ -87,11 +92,18 @@ def _data_routes(registry: Registry) -> APIRouter:
         environments = [_describe(each, registry) for each in registry.environments()]
         return {"environments": environments, "prompts": _prompt_templates()}
 
+    @router.get("/pass")
+    async def socket_pass() -> dict[str, str]:
+        return {"pass": page_pass()}
+
     @router.get("/analyst")
-    async def analyst(task_id: str, seed: int | None = None) -> list[dict[str, Any] | None]:
+    async def analyst(
+        request: Request, task_id: str, seed: int | None = None
+    ) -> list[dict[str, Any] | None]:
         # It takes a seed and no split, so it can tell nothing of validation or test.
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(_ANALYSTS, _analyst_actions, registry, task_id, seed)
+        async with lanes.queued("analysts", partial(departure, request)):
+            return await loop.run_in_executor(_ANALYSTS, _analyst_actions, registry, task_id, seed)
 
     return router
 
@@ -124,22 +136,23 @@ def _prompt_templates() -> dict[str, str]:
 
 
 def _may_be_watched(task: RegisteredTask) -> bool:
-    return task.environment.analyst is not None and task.own_scenario is None
+    return task.environment.analyst is not None and not task.is_own
 
 
 def _analyst_actions(
     registry: Registry, task_id: str, seed: int | None
 ) -> list[dict[str, Any] | None]:
     """As in an episode file, a last action of None means that the analyst gave up."""
-    env = Env(registry=registry)
-    task, options = env.plan({"task_id": task_id, "seed": seed, "view": "text"})
+    task, options = Env(registry=registry).plan({"task_id": task_id, "seed": seed, "view": "text"})
     if not _may_be_watched(task):
         raise ProtocolError(f"no reference analyst may be watched on {task.id}")
     assert task.environment.analyst
-    observation = env.start(task, options)
+    # It goes past the cache, where it would stay without having been weighed.
+    run = Run(task, task.scenario(options.place), options)
+    observation = run.observation
     actions: list[dict[str, Any] | None] = []
     with closing(resolve(task.environment.analyst)(observation)) as steps, suppress(StopIteration):
         while not observation.done:
             actions.append(action := steps.send(observation if actions else None))
-            observation = env.step(action)
+            observation = run.step(action)
     return actions if observation.done else [*actions, None]

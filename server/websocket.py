@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -25,7 +26,7 @@ _FRAMES_IN_A_TURN = 8
 
 
 class Socket:
-    """Refuses bad frames, closes when idle, and answers ordinary steps itself.
+    """Refuses bad frames, closes when idle, and answers resets and ordinary steps itself.
 
     The handler would parse a step again and wrap it and its reply in three models, which costs as
     much as a look-up does.
@@ -43,6 +44,7 @@ class Socket:
         self._is_closed = False
         self._is_idle = False
         self._frames = 0
+        self._read_ahead: deque[Message] = deque()
         self._last_active = time.monotonic()
 
     async def serve(self, handler: ASGIApp) -> None:
@@ -76,7 +78,7 @@ class Socket:
             self._frames += 1
             if self._frames % _FRAMES_IN_A_TURN == 0:
                 await asyncio.sleep(0)  # frames sent ahead are received with no turn for others
-            message = await self._from_client()
+            message = self._read_ahead.popleft() if self._read_ahead else await self._from_client()
             self._last_active = time.monotonic()
             if message["type"] != "websocket.receive":
                 self._is_closed |= message["type"] == "websocket.disconnect"
@@ -96,16 +98,28 @@ class Socket:
             messages.check_envelope(frame)
             if frame["type"] == "reset":
                 self._admit()
+                if self._session:
+                    arguments = frame.get("data", {})
+                    return observation_frame(await self._session.start(arguments, self._departure))
             elif frame["type"] == "mcp":
                 messages.check_rpc(frame["data"])
             elif self._session and _is_action(frame):
                 return observation_frame(await self._session.act(frame["data"]))
         except RefusedError as error:
-            telemetry.REFUSALS.labels("message").inc()
+            if error.status not in (408, 503):
+                telemetry.REFUSALS.labels("message").inc()
             return json.dumps(self._error_frame(error, error.code))
         except BlueteamError as error:
             return json.dumps(self._error_frame(error, "EXECUTION_ERROR"))
         return None
+
+    async def _departure(self) -> None:
+        """Wait until the client has gone. What it sends meanwhile is kept for its turn."""
+        ahead = self._read_ahead
+        while not (ahead and ahead[-1]["type"] == "websocket.disconnect"):
+            if len(ahead) >= _FRAMES_IN_A_TURN:
+                await asyncio.Event().wait()  # one that sends so far ahead is taken to be there
+            ahead.append(await self._from_client())
 
     def _read(self, message: Message) -> dict[str, Any]:
         """The object in a frame. A stand-in is put in `message` too, for the handler to read."""

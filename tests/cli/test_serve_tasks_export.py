@@ -19,6 +19,8 @@ def test_what_export_writes_is_listed_as_a_task(tmp_path):
     listing = blueteam("tasks", "--scenarios", tmp_path).stdout
     assert "packet/easy_7" in listing
     assert "host/t1_login_bundled" in listing
+    (tmp_path / "easy_7.pcap").unlink()
+    assert "easy_7.pcap" in blueteam("tasks", "--scenarios", tmp_path).stderr
 
 
 def test_export_replaces_a_file_only_when_forced(tmp_path):
@@ -39,6 +41,7 @@ def test_export_replaces_a_file_only_when_forced(tmp_path):
         (["export", "gateway/easy", "--name", "hard", "--out", "out"], {}, "built-in task"),
         (["tasks", "--scenarios", "nowhere"], {}, "not a folder"),
         (["serve", "--scenarios", "."], {}, "no scenario"),
+        (["serve"], {"BLUETEAM_ORIGINS": "example.com"}, "not an origin"),
         (["serve"], {"PORT": "http"}, "PORT"),
         (["serve"], {"BLUETEAM_MAX_SESSIONS": "0"}, "BLUETEAM_MAX_SESSIONS"),
     ],

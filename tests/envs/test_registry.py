@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import weakref
 
 import pytest
 import tiny_environment
@@ -115,7 +116,24 @@ def test_a_bad_scenario_file_is_named(tmp_path, name, change, cause):
     document = json.loads(REGISTRY.find("gateway/easy").task.file.read_bytes())
     (tmp_path / f"{name}.json").write_text(json.dumps(document | change))
     with pytest.raises(InputError, match=f"{name}.json.*{cause}"):
-        Registry(tmp_path)
+        make(f"gateway/{name}", scenarios=tmp_path)
+
+
+def test_a_file_is_loaded_when_it_is_played_and_not_kept_by_the_registry(tmp_path, configure):
+    configure(cached_scenarios=1)
+    task = REGISTRY.find("packet/easy")
+    files = task.environment.files_of(task.scenario())
+    write_files(tmp_path, "mine", files | {".pcap": b"still being copied"})
+    env = Env(registry=Registry(tmp_path))
+    assert env.registry.find("mine").summary()["max_steps"] == 40
+    for load in (env.registry.check_files, lambda: env.reset("mine")):
+        with pytest.raises(InputError, match=r"mine\.pcap"):
+            load()
+    write_files(tmp_path, "mine", files, force=True)
+    env.reset("mine")
+    scenario = weakref.ref(env.run.episode.scenario)
+    env.reset("packet/easy")
+    assert scenario() is None
 
 
 def test_a_file_without_a_header_says_how_it_was_read(tmp_path):

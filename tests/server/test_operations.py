@@ -1,13 +1,13 @@
 """Capacity, idle time, the token, metrics, logs, workers and shutdown, on servers of their own."""
 
 import json
-import time
 from contextlib import ExitStack
 
 import httpx
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from servers import serve
+from servers import eventually, serve
 from sockets import raw_session
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
@@ -18,14 +18,6 @@ TOKEN = "open sesame/1"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 SUBMIT = {"action_type": "submit_report"}
 CREATE = {"jsonrpc": "2.0", "id": 1, "method": "openenv/session/create"}
-
-
-def eventually(condition):
-    for _ in range(600):
-        if condition():
-            return
-        time.sleep(0.1)
-    pytest.fail("the condition never held")
 
 
 def metric(url, name, **labels):
@@ -146,7 +138,7 @@ def test_sigterm_lets_running_episodes_finish_and_refuses_new_ones():
             env.step(SUBMIT)
 
 
-def test_several_workers_play_over_ws_share_metrics_and_refuse_stateful_http():
+def test_several_workers_play_over_ws_refuse_stateful_http_and_sum_the_metrics_of_the_living():
     with serve("--workers", 2) as server:
         for _ in range(6):
             with RemoteEnv(server.url) as env:
@@ -159,3 +151,17 @@ def test_several_workers_play_over_ws_share_metrics_and_refuse_stateful_http():
             httpx.post(f"{server.url}/mcp", json=CREATE),
         ):
             assert (refusal.status_code, "worker" in refusal.json()["detail"]) == (409, True)
+
+        eventually(lambda: metric(server.url, "blueteam_sessions") == 0)
+        with raw_session(server.ws_url) as session:
+            session.state()
+            assert metric(server.url, "blueteam_sessions") == 1
+            (worker,) = (
+                child
+                for child in psutil.Process(server.process.pid).children()
+                if session.socket.local_address in [each.raddr for each in child.net_connections()]
+            )
+            worker.kill()
+            eventually(lambda: not worker.is_running())
+        assert metric(server.url, "blueteam_sessions") == 0
+        assert metric(server.url, "blueteam_episodes_total") == 6

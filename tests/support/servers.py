@@ -5,12 +5,14 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import uvicorn
 
 ROOT = Path(__file__).parents[2]
 
@@ -64,6 +66,36 @@ def serve(*arguments, env=None):
     command = [sys.executable, "-m", "blueteam_env", "serve", "--port", str(port)]
     env = {"BLUETEAM_GRACE_SECONDS": "0"} | (env or {})
     return running([*command, *map(str, arguments)], port, env=env)
+
+
+@contextmanager
+def hosted(registry=None):
+    """The app on a thread of this process, for tests that reach into it. It gives its URL.
+
+    It starts in a moment, and without the start-up tasks, which would tune the interpreter.
+    """
+    from blueteam_env.server.build import create_app
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        config = uvicorn.Config(
+            create_app(registry), lifespan="off", log_config=None, loop="asyncio"
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = server.force_exit = True
+            thread.join()
+
+
+def eventually(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.02)
+    raise AssertionError("the condition never held")
 
 
 def _wait_until_healthy(server):

@@ -34,8 +34,10 @@ export async function getJson(path, query = {}) {
   return body;
 }
 
-export function openSocket() {
+export async function openSocket() {
   const url = new URL("ws", ROOT);
+  // Behind some proxies, this is the server's only way to tell its own page from another site's.
+  url.search = new URLSearchParams(await getJson("workbench/pass"));
   url.protocol = url.protocol.replace("http", "ws");
   const hex = tokenBytes().map((byte) => byte.toString(16).padStart(2, "0"));
   return new WebSocket(url, token ? ["blueteam", `bearer.${hex.join("")}`] : []);

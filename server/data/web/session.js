@@ -29,8 +29,8 @@ export class Session {
     return this.#ask(JSON.stringify({ type: "step", data: action ?? { type: "truncate" } }));
   }
 
-  #connect() {
-    const socket = openSocket();
+  async #connect() {
+    const socket = await openSocket();
     let opened = false;
     this.#socket = socket;
     this.#outage = null;
@@ -60,6 +60,7 @@ export class Session {
 
   #lose(message) {
     this.#socket.onclose = this.#socket.onmessage = null;
+    this.#socket.close();
     this.#socket = null;
     this.#outage = new Outage(message);
     (this.#takeWaiting()?.reject ?? this.#onOutage)(this.#outage);
