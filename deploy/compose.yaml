@@ -10,12 +10,15 @@ services:
     environment:
       BLUETEAM_TOKEN: ${BLUETEAM_TOKEN:-}
       BLUETEAM_SALT: ${BLUETEAM_SALT:-}
+      BLUETEAM_SEALED: ${BLUETEAM_SEALED:-}
+      BLUETEAM_ORIGINS: ${BLUETEAM_ORIGINS:-}
+      BLUETEAM_MAX_MEMORY_MB: ${BLUETEAM_MAX_MEMORY_MB:-}
       BLUETEAM_GRACE_SECONDS: "50"
     stop_grace_period: 60s
     restart: unless-stopped
 
   router:
-    image: nginxinc/nginx-unprivileged:1.28-alpine
+    image: nginxinc/nginx-unprivileged:1.30-alpine
     depends_on:
       blueteam:
         condition: service_healthy

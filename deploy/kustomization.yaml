@@ -20,6 +20,7 @@ configMapGenerator:
   - name: blueteam
     literals:
       - BLUETEAM_GRACE_SECONDS=300
+      - BLUETEAM_MAX_MEMORY_MB=1400
       - BLUETEAM_MAX_SESSIONS=2000
   - name: blueteam-router
     files:

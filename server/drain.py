@@ -12,6 +12,7 @@ from blueteam_env.server.session_table import SessionTable
 from blueteam_env.settings import settings
 
 _POLL_SECONDS = 0.1
+_TRY_THE_NEXT = 502  # see deploy/nginx/nginx.conf
 
 
 class Drain:
@@ -23,6 +24,28 @@ class Drain:
         """Raise if the server is on its way out."""
         if self._waiting:
             raise RefusedError("the server is shutting down; try another", 503, "CAPACITY_REACHED")
+
+    async def hand_over(self, path: str, name: str, request: object) -> None:
+        """Have the router take an HTTP request to the next replica, unless its episode is here.
+
+        A full server's 503 must not do that, as the session's steps would still come to it.
+        """
+        if not self._waiting:
+            return
+        if path == "/reset":
+            await self._sessions.close_named(name)  # or its steps would stop here
+        if not self._is_ours(path, name, request):
+            raise RefusedError("the server is shutting down; try another", _TRY_THE_NEXT)
+
+    def _is_ours(self, path: str, name: str, request: object) -> bool:
+        match path, request:
+            case "/reset" | "/step" | "/state" | "/grader", _:
+                return self._sessions.named(name) is not None
+            case "/mcp", {"method": "openenv/session/create"}:
+                return False
+            case "/mcp", {"params": {"session_id": str(session_id)}}:
+                return session_id in self._sessions.sessions
+        return True
 
     async def catch_sigterm(self) -> None:
         """Take the signal over from uvicorn, whose handler closes every socket at once."""

@@ -45,17 +45,15 @@ class Guard:
             await self._app(scope, receive, send)
 
     async def _checked_request(self, scope: Scope, receive: Receive) -> Receive:
-        path = route_path(scope)
+        path, request = route_path(scope), Request(scope, receive)
+        is_post = scope["method"] == "POST"
+        body, content = _parsed(await _read_body(request), path) if is_post else (b"", None)
+        if "x-tries-next-replica" in request.headers:
+            await self._drain.hand_over(path, request.headers.get("x-session-id", ""), content)
         if path in ("/reset", "/health"):  # a failing health check takes the server out of rotation
             self._drain.admit()
-        if scope["method"] != "POST":
+        if not is_post:
             return receive
-        body = await _read_body(Request(scope, receive))
-        try:
-            content = messages.parse(body) if body else None
-        except RefusedError as refusal:
-            body = messages.with_stand_in(body, refusal, path)
-            content = messages.parse(body)
         if path == "/mcp" and isinstance(content, dict):
             self._check_rpc(content)
         # Every body here is JSON, whatever `curl -d` calls it.
@@ -73,6 +71,15 @@ class Guard:
             self._drain.admit()
             if self._has_siblings:
                 raise RefusedError("MCP over HTTP needs a server with one worker; use /ws", 409)
+
+
+def _parsed(body: bytes, path: str) -> tuple[bytes, Any]:
+    """The body to pass on, and what it holds."""
+    try:
+        return body, messages.parse(body) if body else None
+    except RefusedError as refusal:
+        mended = messages.with_stand_in(body, refusal, path)
+    return mended, messages.parse(mended)
 
 
 async def _read_body(request: Request) -> bytes:

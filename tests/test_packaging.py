@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from itertools import pairwise
 from pathlib import Path
 
 import httpx
@@ -75,6 +76,22 @@ def test_openenv_push_can_stage_the_checkout(checkout, tmp_path):
     assert "ENABLE_WEB_INTERFACE=true" in (tmp_path / "Dockerfile").read_text()
     front_matter = (tmp_path / "README.md").read_text().split("---")[1]
     assert {"sdk: docker", "app_port: 8000", "base_path: /web"} <= set(front_matter.splitlines())
+
+
+def test_the_documented_push_leaves_out_a_users_evidence_and_runs(checkout, tmp_path):
+    from openenv.cli.commands import push
+
+    (command,) = re.findall(r"`(openenv push --.*?)`", (ROOT / "docs/deployment.md").read_text())
+    exclude = dict(pairwise(command.split())).get("--exclude")
+    used = shutil.copytree(checkout, tmp_path / "used", ignore=shutil.ignore_patterns(".git"))
+    for name in ("imported/web1.json", "runs/first/episodes.jsonl"):
+        (used / name).parent.mkdir(parents=True)
+        (used / name).write_text("private")
+    patterns = push._load_ignore_patterns(used, exclude)
+    push._prepare_staging_directory(used, "blueteam_env", staged := tmp_path / "staged", patterns)
+    pushed = {path.relative_to(staged).as_posix() for path in staged.rglob("*") if path.is_file()}
+    tracked = run("git", "ls-files", cwd=checkout).splitlines()
+    assert pushed == {name for name in tracked if not name.startswith(".")}
 
 
 def test_autoenv_finds_the_client():

@@ -14,9 +14,6 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/component: replica
-      annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "8000"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false  # they would fill the environment with BLUETEAM_* variables
@@ -49,7 +46,7 @@ spec:
               cpu: "1"
               memory: 1536Mi
             limits:
-              memory: 2Gi
+              memory: 2Gi  # change BLUETEAM_MAX_MEMORY_MB with it
           startupProbe:
             httpGet: {path: /health, port: http}
             periodSeconds: 2

@@ -22,7 +22,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: nginx
-          image: nginxinc/nginx-unprivileged:1.28-alpine
+          image: nginxinc/nginx-unprivileged:1.30-alpine
           ports:
             - name: http
               containerPort: 8080

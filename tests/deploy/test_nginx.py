@@ -9,26 +9,31 @@ from contextlib import ExitStack
 import httpx
 import pytest
 from programs import program
-from servers import ROOT, blueteam, free_port, running, serve
+from servers import ROOT, blueteam, eventually, free_port, running, serve
 from sockets import raw_session
+
+
+def router_for(replicas, folder):
+    """Only the addresses and the scratch folder are not as shipped."""
+    port = free_port()
+    shipped = (ROOT / "deploy/nginx/nginx.conf").read_text()
+    local = shipped.replace("/tmp/", f"{folder}/").replace("8080", f"127.0.0.1:{port}")
+    (folder / "nginx.conf").write_text(local)
+    (folder / "conf.d").mkdir()
+    (folder / "conf.d/replicas.servers").write_text(
+        "".join(f"server {x.url.removeprefix('http://')} max_fails=0;\n" for x in replicas)
+    )
+    options = ["-e", "stderr", "-c", folder / "nginx.conf", "-g", "daemon off;"]
+    return running([program("nginx"), *options], port)
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """The router and its replicas. Only the addresses and the scratch folder are not as shipped."""
-    nginx = program("nginx")
-    folder, port = tmp_path_factory.mktemp("nginx"), free_port()
+    """The router and its replicas."""
+    program("nginx")
     with ExitStack() as stack:
         replicas = [stack.enter_context(serve()) for _ in range(2)]
-        shipped = (ROOT / "deploy/nginx/nginx.conf").read_text()
-        local = shipped.replace("/tmp/", f"{folder}/").replace("8080", f"127.0.0.1:{port}")
-        (folder / "nginx.conf").write_text(local)
-        (folder / "conf.d").mkdir()
-        (folder / "conf.d/replicas.servers").write_text(
-            "".join(f"server {x.url.removeprefix('http://')} max_fails=0;\n" for x in replicas)
-        )
-        command = [nginx, "-e", "stderr", "-c", folder / "nginx.conf", "-g", "daemon off;"]
-        yield stack.enter_context(running(command, port)), replicas
+        yield stack.enter_context(router_for(replicas, tmp_path_factory.mktemp("nginx"))), replicas
 
 
 def episodes_ended(replica):
@@ -66,6 +71,47 @@ def test_sockets_spread_unless_they_name_a_session(cluster):
 
     assert replicas_used() == 2
     assert replicas_used(additional_headers={"X-Session-Id": "one group"}) == 1
+
+
+def test_new_episodes_go_past_a_draining_replica_while_its_own_finish(cluster, tmp_path):
+    look = {"action_type": "list_dir", "path": "/"}
+    variables = {"BLUETEAM_GRACE_SECONDS": "120", "BLUETEAM_MAX_SESSIONS": "3"}
+    with (
+        serve(env=variables) as leaving,
+        router_for([leaving, cluster[1][1]], tmp_path) as router,
+        httpx.Client(base_url=router.url, verify=False) as http,
+    ):
+
+        def post(route, name, **body):
+            return http.post(route, json=body, headers={"X-Session-Id": f"drain-{name}"})
+
+        def holds(name):
+            state = http.get(f"{leaving.url}/state", headers={"X-Session-Id": f"drain-{name}"})
+            return state.json()["task_id"] is not None
+
+        # A replica that is only full is not passed over, since the steps would still come to it.
+        statuses = {
+            name: post("/reset", name, task_id="t1_login").status_code for name in range(40)
+        }
+        finishing, restarting, _ = filter(holds, statuses)
+        newcomers = [name for name, status in statuses.items() if status == 503]
+        assert newcomers
+
+        leaving.process.terminate()
+        eventually(lambda: http.get(f"{leaving.url}/health").status_code == 503)
+        for name in (restarting, *newcomers):
+            assert post("/reset", name, task_id="t2_modified").status_code == 200
+            seen = post("/step", name, **look).json()["observation"]
+            assert (seen["task_id"], seen["steps_remaining"]) == ("host/t2_modified", 29)
+        rpc = {"jsonrpc": "2.0", "id": 1}
+        created = post("/mcp", finishing, **rpc, method="openenv/session/create").json()["result"]
+        assert (
+            "result" in post("/mcp", finishing, **rpc, method="tools/list", params=created).json()
+        )
+        assert post("/step", finishing, action_type="submit_report").json()["done"]
+        leaving.process.kill()
+        seen = post("/step", restarting, **look).json()["observation"]
+        assert seen["steps_remaining"] == 28
 
 
 def test_an_evaluation_outlives_a_killed_replica_with_the_same_scores(cluster, tmp_path):
