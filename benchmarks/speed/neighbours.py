@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, cycle
+from itertools import chain, count, cycle, product
 
 from websockets.asyncio.client import ClientConnection
 
@@ -22,6 +22,8 @@ from blueteam_env.envs.registry import default_registry
 
 # One session that stepped without pause would meet each stall once, however long, and so hide it.
 _BYSTANDERS = 16
+_SEARCHERS = 4  # sixteen would mostly wait for one another
+_GROUP = 8  # a trainer's rollouts, which may all write the same action
 _PAUSE_SECONDS = 0.02
 _SECONDS = 5
 _LIMIT = 10
@@ -33,7 +35,7 @@ async def measure(server: Server) -> Section:
     section = Section("Cheap steps beside a costly session", _COLUMNS)
     cheap = record(default_registry().find("host/t1_login"), 0, "text", look_at_files)
     loads = {"nothing": iter(()), "resets of expert tasks": _expert_resets()}
-    loads |= _loads(COSTLIEST)
+    loads |= {_title(each): _repeated(each) for each in COSTLIEST}
     await _side_by_side(server, cheap, ())  # a cold server's quiet figure would flatter the rest
     quiet = None
     for title, frames in loads.items():
@@ -50,17 +52,20 @@ async def measure_greps(server: Server) -> Section:
     section = Section("A `grep` of the whole disk beside a costly search", _COLUMNS)
     greps = record(default_registry().find("host/expert"), 0, "text", search_the_disk)
     await _side_by_side(server, greps, ())
-    for title, frames in ({"nothing": iter(())} | _loads(COSTLIEST_SEARCHES)).items():
-        own, waits = await _side_by_side(server, greps, frames)
+    section.rows.append(_row("nothing", *await _side_by_side(server, greps, others=_SEARCHERS)))
+    for nuisance, copies in product(COSTLIEST_SEARCHES, (1, _GROUP)):
+        title = _title(nuisance) + f", in {copies} sessions" * (copies > 1)
+        loads = [_repeated(nuisance) for _ in range(copies)]
+        own, waits = await _side_by_side(server, greps, *loads, others=_SEARCHERS)
         section.rows.append(_row(title, own, waits))
-        if own:
+        if copies == 1:
             measure = f"a neighbour's slowest `grep`, beside {title}"
             section.targets.append(Target(measure, max(waits) * 1e3, _LONGEST_GREP_MS, " ms"))
     return section
 
 
-def _loads(nuisances: Iterable[Nuisance]) -> dict[str, Iterator[str]]:
-    return {f"{x.task_id.partition('/')[0]}: {x.title}": _repeated(x) for x in nuisances}
+def _title(nuisance: Nuisance) -> str:
+    return f"{nuisance.task_id.partition('/')[0]}: {nuisance.title}"
 
 
 def _row(title: str, own: Sequence[float], waits: Sequence[float]) -> list[str]:
@@ -81,19 +86,18 @@ def _repeated(nuisance: Nuisance) -> Iterator[str]:
 
 
 async def _side_by_side(
-    server: Server, cheap: Recording, frames: Iterable[str]
-) -> tuple[Sequence[float], list[float]]:
-    """The latencies of the costly session, and those of the others."""
-    async with server.sessions(1 + _BYSTANDERS) as (costly, *others):
+    server: Server, cheap: Recording, *loads: Iterable[str], others: int = _BYSTANDERS
+) -> tuple[list[float], list[float]]:
+    """The latencies of the costly sessions, one for each load, and those of the others."""
+    async with server.sessions(len(loads) + others) as sessions:
         deadline = time.perf_counter() + _SECONDS
-        own, *waits = await asyncio.gather(
-            _send_until(deadline, costly, frames),
-            *(
-                _step_until(deadline, each, cheap, random.Random(n))
-                for n, each in enumerate(others)
-            ),
-        )
-    return own, [wait for each in waits for wait in each]
+        costly = [_send_until(deadline, *pair) for pair in zip(sessions, loads, strict=False)]
+        quiet = [
+            _step_until(deadline, each, cheap, random.Random(n))
+            for n, each in enumerate(sessions[len(loads) :])
+        ]
+        latencies = await asyncio.gather(*costly, *quiet)
+    return list(chain(*latencies[: len(loads)])), list(chain(*latencies[len(loads) :]))
 
 
 async def _send_until(

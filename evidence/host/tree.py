@@ -13,7 +13,7 @@ from typing import NamedTuple
 from blueteam_env.evidence.host.text import readable
 from blueteam_env.evidence.regex.search import Search
 
-_BLOCK_BYTES = 4096
+_BLOCK_BYTES = 1024
 _LINE_WORK = 40  # for looking at a line by itself, in the units of a search's budget
 # What could be found in a line but not in a block that holds it: \A, \z and clearing the flag m.
 _SEES_A_TEXTS_ENDS = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*m")

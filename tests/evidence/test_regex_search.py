@@ -56,7 +56,7 @@ def test_ordinary_patterns_are_answered_on_the_largest_capture(expert, pattern):
 
 def test_a_filters_regexes_share_one_budget_whatever_was_asked_before():
     noise = Dice(b"ciphertext").noise
-    capture = datagrams(noise(1000) for _ in range(100))
+    capture = datagrams(noise(1000) for _ in range(90))
     first, second = (rf'udp.payload matches r"[a-m]\C{{50}}\d{{{n}}}"' for n in (30, 31))
     for _ in range(2):
         with pytest.raises(ActionError, match="units of work"):
