@@ -19,9 +19,9 @@ _TURN_SECONDS = 0.05
 _RUNAWAY_SECONDS = 0.1
 
 # Python runs one thread at a time, so more threads add no speed. Steps have several only so that
-# a few runaways, each in its first costly call, leave room for everyone else.
+# a group of eight rollouts, each in its first costly call, leaves room for everyone else.
 _RESETS = ThreadPoolExecutor(1, thread_name_prefix="reset")
-_STEPS = ThreadPoolExecutor(8, thread_name_prefix="step")
+_STEPS = ThreadPoolExecutor(12, thread_name_prefix="step")
 _RUNAWAYS = ThreadPoolExecutor(1, thread_name_prefix="runaway")
 _ASIDE = ThreadPoolExecutor(1, thread_name_prefix="aside")
 

@@ -58,9 +58,8 @@ async def measure_greps(server: Server) -> Section:
         loads = [_repeated(nuisance) for _ in range(copies)]
         own, waits = await _side_by_side(server, greps, *loads, others=_SEARCHERS)
         section.rows.append(_row(title, own, waits))
-        if copies == 1:
-            measure = f"a neighbour's slowest `grep`, beside {title}"
-            section.targets.append(Target(measure, max(waits) * 1e3, _LONGEST_GREP_MS, " ms"))
+        measure = f"a neighbour's slowest `grep`, beside {title}"
+        section.targets.append(Target(measure, max(waits) * 1e3, _LONGEST_GREP_MS, " ms"))
     return section
 
 
