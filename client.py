@@ -16,6 +16,7 @@ from blueteam_env.envs.gateway import models as gateway
 from blueteam_env.envs.host import models as host
 from blueteam_env.envs.incident import models as incident
 from blueteam_env.envs.packet import models as packet
+from blueteam_env.envs.siem import models as siem
 from blueteam_env.errors import InputError, ProtocolError
 from blueteam_env.server.openenv_private import Client, Starting
 from blueteam_env.settings import settings
@@ -67,6 +68,14 @@ class IncidentAction(incident.IncidentAction, openenv.Action):
 
 class IncidentObservation(incident.IncidentObservation, _Observation):
     """An observation of the incident environment."""
+
+
+class SiemAction(siem.SiemAction, openenv.Action):
+    """An action of the siem environment."""
+
+
+class SiemObservation(siem.SiemObservation, _Observation):
+    """An observation of the siem environment."""
 
 
 class BlueteamState(models.State, openenv.State):
@@ -172,6 +181,13 @@ class IncidentEnv(_Client[IncidentObservation]):
 
     environment = "incident"
     observation_model = IncidentObservation
+
+
+class SiemEnv(_Client[SiemObservation]):
+    """Plays the siem tasks."""
+
+    environment = "siem"
+    observation_model = SiemObservation
 
 
 class RemoteEnv:

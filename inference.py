@@ -55,7 +55,10 @@ def main() -> int:
     # Being terminated must still print [END] and stop the server.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        task_ids = [full_id(each) for each in task_list(variable("TASKS")) or TASKS]
+        task_ids = [
+            full_id(each)
+            for each in default_registry().expand(task_list(variable("TASKS")) or TASKS)
+        ]
         model, make_agent = choose_agent()
     except BlueteamError as error:
         note(f"error: {error}")
@@ -68,7 +71,7 @@ def main() -> int:
 
 def run_episode(task_id: str, model: str, make_agent: AgentMaker, server: Server) -> bool:
     """Play and log one episode, and return whether it reached its end."""
-    environment = default_registry().environment(task_id.partition("/")[0])
+    environment = default_registry().environment_of(task_id)
     rewards: list[float] = []
     score = 0.0
     log("START", task=task_id, env=environment.name, model=model)

@@ -38,6 +38,9 @@ class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{
     idle_seconds: float = Field(900, gt=0, allow_inf_nan=False)
     grace_seconds: float = Field(8, ge=0, allow_inf_nan=False)  # `docker stop` waits for 10
     cached_scenarios: int = Field(64, gt=0)
+    cache_dir: Path | None = None
+    max_cache_mb: int = Field(2048, gt=0)
+    helpers: int = Field(2, gt=0, le=256)  # processes that build worlds, and as many for queries
 
     @field_validator("origins", mode="before")
     @classmethod

@@ -32,7 +32,7 @@ def audit(
     if as_json and markdown:
         raise InputError("give --json or --markdown, not both")
     registry, wanted = registry_with(scenarios), task_list(tasks)
-    chosen = dict.fromkeys(map(registry.find, wanted) if wanted else registry.tasks())
+    chosen = registry.select(wanted) if wanted else registry.tasks()
     with workers(jobs) as spread:
         audits = {task.id: audit_task(task, count, spread, tracked) for task in chosen}
     passed = all(each.passed for each in audits.values())

@@ -20,7 +20,13 @@ if TYPE_CHECKING:
     from blueteam_env.evaluation.records import AgentRecord, EpisodeRecord, Slot
     from blueteam_env.evaluation.venue import Target, Venue
 
-Tasks = Annotated[str | None, typer.Option(metavar="T,T", help="Task ids. [default: all]")]
+Tasks = Annotated[
+    str | None,
+    typer.Option(
+        metavar="T,T",
+        help="Ids, environments, globs, or ranges such as siem/hunt@3..7. [default: all without levels]",
+    ),
+]
 Url = Annotated[str | None, typer.Option(help="Play on this server, not in this process.")]
 _ERRORS_SHOWN = 5
 

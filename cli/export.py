@@ -19,6 +19,6 @@ def export(
 ) -> None:
     """Write a scenario, with its answer key, as files that --scenarios loads."""
     task, options = Env(registry=registry_with(scenarios)).plan({"task_id": task_id, "seed": seed})
-    name = name or f"{task.task.name}_{'bundled' if seed is None else seed}"
+    name = name or f"{task.task.name.replace('@', '_')}_{'bundled' if seed is None else seed}"
     for path in task.environment.save(task.scenario(options.place), out, name, force=force):
         print(path)

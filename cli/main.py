@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from blueteam_env.cli import audit, compare, dataset, export, mcp, replay, rules, serve, tasks
+from blueteam_env.cli import audit, compare, dataset, export, mcp, play, replay, rules, serve, tasks
 from blueteam_env.cli.eval import evaluate
 from blueteam_env.cli.importing import access, capture, flows, host
 from blueteam_env.errors import BlueteamError
@@ -26,6 +26,7 @@ app.command()(audit.audit)
 app.command()(rules.rules)
 app.command()(dataset.dataset)
 app.command()(mcp.mcp)
+app.add_typer(play.app, name="play")
 
 importers = typer.Typer(help="Turn your own evidence into a scenario.", no_args_is_help=True)
 app.add_typer(importers, name="import")

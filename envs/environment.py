@@ -2,7 +2,8 @@
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,13 @@ class Task:
             audit. None on a task that is meant to be that easy.
         fair_shortcuts: Shortcut agents that are a good answer to this task, each with the reason.
             The audit reports their scores and does not hold them to the bar.
+        attributes: The row of a level, which the generator gets as a third argument. A task with
+            levels is one `Task` for each, named `<task>@<level>`.
+        tier: The built-in task whose rules apply, if this is a user's own row.
+        is_guided: Its episode's `solution` walks a trail that proves the scenario solvable. That
+            is held to `reference_bar`, and the analyst, which is then a baseline, to none.
+        episode: The task's own episode class, and so its own verbs, in place of the environment's.
+            The references after it replace the environment's likewise.
     """
 
     name: str
@@ -46,6 +54,29 @@ class Task:
     reference_bar: float | None = None
     shortcut_bar: float | None = None
     fair_shortcuts: Mapping[str, str] = field(default_factory=dict)
+    attributes: Mapping[str, Any] | None = None
+    tier: str | None = None
+    is_guided: bool = False
+    episode: type[Episode[Any]] | None = None
+    load: str | None = None
+    export: str | None = None
+    analyst: str | None = None
+    blind_agents: str | None = None
+    shortcut_agents: str | None = None
+    surface: str | None = None
+
+    @property
+    def family(self) -> str:
+        """Its name without its level."""
+        return self.name.partition("@")[0]
+
+    @property
+    def level(self) -> int | None:
+        number = self.name.partition("@")[2]
+        return int(number) if self.attributes is not None and self.tier is None and number else None
+
+
+_OWN_PARTS = ("episode", "load", "export", "analyst", "blind_agents", "shortcut_agents", "surface")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +93,11 @@ class Environment:
             party in the evidence, with features that should say nothing about guilt.
         catalogue: Reference to `() -> [Entry]`, the attacks that the generators render.
         live_grader: In shaped mode, `/grader` answers before the episode ends.
+        level_model: Reference to the pydantic model of a level's attributes, one of which is
+            `max_steps`. With it, users can make tasks of rows of their own.
+        informed_shortcuts: Reference to `(training scenarios) -> {name: (scenario) -> actions}`:
+            shortcuts that learn from train keys or are handed a hint, so are no agents.
+        variant: The task whose own parts this has in place of the environment's. See `for_task`.
     """
 
     name: str
@@ -78,6 +114,19 @@ class Environment:
     surface: str | None = None
     catalogue: str | None = None
     live_grader: bool = False
+    level_model: str | None = None
+    informed_shortcuts: str | None = None
+    variant: str | None = None
+
+    @property
+    def key(self) -> str:
+        """What a trainer knows this set of verbs by."""
+        return f"{self.name}/{self.variant}" if self.variant else self.name
+
+    def for_task(self, task: Task) -> "Environment":
+        """The environment as a task has it. All levels of a task get the same object."""
+        own = tuple((name, part) for name in _OWN_PARTS if (part := getattr(task, name)))
+        return _variant(self, (task.tier or task.name).partition("@")[0], own) if own else self
 
     @property
     def verbs(self) -> dict[str, Verb]:
@@ -94,7 +143,12 @@ class Environment:
         self, scenario: Scenario[Any] | Contents, folder: Path, name: str, *, force: bool
     ) -> list[Path]:
         """Write a scenario, or its ready-made files, as the task `name`. Returns the paths."""
-        if any(task.name == name for task in self.tasks):
+        if any(task.name == name and task.level is None for task in self.tasks):
             raise InputError(f"{self.name}/{name} is a built-in task; choose another --name")
         contents = self.files_of(scenario) if isinstance(scenario, Scenario) else scenario
         return write_files(folder, name, contents, force=force)
+
+
+@cache
+def _variant(environment: Environment, name: str, own: tuple[tuple[str, Any], ...]) -> Environment:
+    return replace(environment, variant=name, **dict(own))

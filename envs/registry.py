@@ -1,10 +1,17 @@
 """Finds environments and tasks by name."""
 
 import difflib
+import logging
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from blueteam_env.envs.environment import Environment, Task, resolve
 from blueteam_env.errors import InputError, ProtocolError
@@ -12,14 +19,19 @@ from blueteam_env.scenarios.draws import Draw, Split, bundled_draw, draw
 from blueteam_env.scenarios.files import read_document
 from blueteam_env.scenarios.scenario import Scenario
 from blueteam_env.settings import settings
+from blueteam_env.validation import explain
 
 ENTRY_POINT_GROUP = "blueteam_env.environments"
 DEFAULT_ENVIRONMENT = "packet"
+DEFAULT_LEVEL = 5
+_RANGE = re.compile(r"(.+)@(\d{1,4})\.\.(\d{1,4})")
+_log = logging.getLogger(__name__)
 _BUILT_IN = {
     "packet": "blueteam_env.envs.packet:ENVIRONMENT",
     "host": "blueteam_env.envs.host:ENVIRONMENT",
     "gateway": "blueteam_env.envs.gateway:ENVIRONMENT",
     "incident": "blueteam_env.envs.incident:ENVIRONMENT",
+    "siem": "blueteam_env.envs.siem:ENVIRONMENT",
 }
 
 
@@ -35,7 +47,7 @@ class RegisteredTask:
         own_tier: str | None = None,
     ) -> None:
         """A user's own task has its scenario at hand, or else the tier that `task.file` names."""
-        self.environment = environment
+        self.environment = environment.for_task(task)
         self.task = task
         self.is_own = own_scenario is not None or own_tier is not None
         self._given = own_scenario
@@ -56,7 +68,18 @@ class RegisteredTask:
     def summary(self) -> dict[str, Any]:
         """The task as `blueteam tasks` and `GET /tasks` list it."""
         task = self.task
-        return {"task_id": self.id, "description": task.description, "max_steps": task.max_steps}
+        levels = [
+            each.level
+            for each in self.environment.tasks
+            if each.family == task.family and each.level
+        ]
+        return {
+            "task_id": self.id.partition("@")[0] if task.level else self.id,
+            "description": task.description,
+            "max_steps": task.max_steps,
+            "levels": [min(levels), max(levels)] if task.level else None,
+            "version": task.version if task.generator else None,
+        }
 
     def locate(self, place: tuple[Split, int] | None) -> tuple[Split, int] | None:
         """The split and index that a reset plays, or None for the task's file."""
@@ -84,8 +107,10 @@ class RegisteredTask:
         return self.environment.files_of(self._generate(bundled_draw(self.id)))
 
     def _generate(self, chosen: Draw) -> Scenario[Any]:
-        assert self.task.generator
-        scenario: Scenario[Any] = resolve(self.task.generator)(self.task.name, chosen)
+        task = self.task
+        assert task.generator
+        row = () if task.attributes is None else (task.attributes,)
+        scenario: Scenario[Any] = resolve(task.generator)(task.tier or task.name, chosen, *row)
         return scenario
 
 
@@ -98,6 +123,7 @@ class Registry:
         Only its header is checked now. Its evidence and key are loaded when it is played.
         """
         self._tasks: dict[str, dict[str, RegisteredTask]] = {}
+        self._environments: dict[str, Environment] = {}
         if scenarios is not None:
             self._add_folder(scenarios)
 
@@ -105,6 +131,7 @@ class Registry:
         """Register an environment in this registry alone, without an entry point."""
         if environment.name in self.names:
             raise InputError(f"the environment name {environment.name!r} is taken")
+        self._environments[environment.name] = environment
         self._tasks[environment.name] = _tasks_of(environment)
 
     @property
@@ -113,15 +140,70 @@ class Registry:
         return list(dict.fromkeys([*_BUILT_IN, *self._plug_ins, *self._tasks]))
 
     def environment(self, name: str) -> Environment:
-        return self.tasks(name)[0].environment
+        self._tasks_in(name)
+        return self._environments[name]
+
+    def environment_of(self, task_id: str) -> Environment:
+        """The environment as the task with this full id has it, though only a server may know it."""
+        name, _, task = task_id.partition("/")
+        tasks = self._tasks_in(name)
+        return (tasks.get(task) or next(iter(tasks.values()))).environment
+
+    def variants(self) -> list[Environment]:
+        """Each environment as its tasks have it: between them, they hold every verb."""
+        return list(dict.fromkeys(task.environment for task in self.every_task()))
 
     def environments(self) -> list[Environment]:
         return [self.environment(name) for name in self.names]
 
     def tasks(self, environment: str | None = None) -> list[RegisteredTask]:
-        """Every task, or those of one environment."""
-        names = self.names if environment is None else [environment]
-        return [task for name in names for task in self._tasks_in(name).values()]
+        """The tasks that an omitted list means, or that an environment's name does.
+
+        Levels are left out, so that no program begins to play them unasked, unless the
+        environment that is named has nothing else built in.
+        """
+        if environment is None:
+            return [each for each in self.every_task() if each.task.level is None]
+        found = list(self._tasks_in(environment).values())
+        has_plain = any(task.level is None for task in self._environments[environment].tasks)
+        return [each for each in found if each.task.level is None or not has_plain]
+
+    def every_task(self) -> list[RegisteredTask]:
+        return [task for name in self.names for task in self._tasks_in(name).values()]
+
+    def listed(self) -> list[RegisteredTask]:
+        """Every task once: one with levels at the level that its bare id means."""
+        return [
+            each
+            for each in self.every_task()
+            if each.task.level is None
+            or each is self._lookup(each.environment.name, each.task.family)
+        ]
+
+    def expand(self, names: Iterable[str]) -> list[str]:
+        """Ids, with each environment's name, glob and range of levels written out."""
+        return [task_id for name in names for task_id in self._expand(name)]
+
+    def select(self, names: Iterable[str]) -> list[RegisteredTask]:
+        """The tasks that `expand` names, in that order, each once."""
+        return list(dict.fromkeys(map(self.find, self.expand(names))))
+
+    def _expand(self, name: str) -> list[str]:
+        if name in self.names:
+            return [each.id for each in self.tasks(name)]
+        if span := _RANGE.fullmatch(name):
+            found = [f"{span[1]}@{level}" for level in range(int(span[2]), int(span[3]) + 1)]
+        elif any(mark in name for mark in "*?["):
+            found = [each.id for each in self.every_task() if fnmatchcase(each.id, name)]
+        else:
+            return [name]
+        if not found:
+            raise ProtocolError(f"no task matches {name!r:.80}")
+        return found
+
+    def _lookup(self, environment: str, name: str) -> RegisteredTask | None:
+        tasks = self._tasks_in(environment)
+        return tasks.get(name) or tasks.get(f"{name}@{DEFAULT_LEVEL}")
 
     def check_files(self) -> None:
         """Load each of the user's files, one at a time, and raise `InputError` for a bad one."""
@@ -135,14 +217,21 @@ class Registry:
             return self.tasks(default)[0]
         environment, slash, name = task_id.partition("/")
         if not slash:
-            matches = [each for each in self.tasks() if each.task.name == task_id]
+            matches = [each for each in self.tasks() if each.task.name == task_id] or [
+                found for each in self.names if (found := self._lookup(each, task_id))
+            ]
             if len(matches) == 1:
                 return matches[0]
             environment, name = default, task_id
         known = environment in _BUILT_IN or environment in self.names
-        if known and (found := self._tasks_in(environment).get(name)):
+        if known and (found := self._lookup(environment, name)):
             return found
-        ids = [each.id for each in self.tasks()]
+        family = self._lookup(environment, name.partition("@")[0]) if known else None
+        if family and (levels := family.summary()["levels"]):
+            raise ProtocolError(
+                f"unknown task {task_id!r:.80}; its levels are @{levels[0]} to @{levels[1]}"
+            )
+        ids = [each.summary()["task_id"] for each in self.listed()]
         near = [each for each in ids if _alike(task_id[:80], each)]
         advice = f"did you mean {' or '.join(near)}?" if near else f"the tasks are {', '.join(ids)}"
         raise ProtocolError(f"unknown task {task_id!r:.80}; {advice}")
@@ -165,6 +254,7 @@ class Registry:
             environment = resolve(reference)
             if environment.name != name:
                 raise InputError(f"the entry point {name!r} must be named {environment.name!r}")
+            self._environments.setdefault(name, environment)
             self._tasks.setdefault(name, _tasks_of(environment))
         return self._tasks[name]
 
@@ -184,17 +274,51 @@ class Registry:
         if name not in self.names:
             raise InputError(f"{path}: environment must be one of {', '.join(self.names)}")
         environment, tasks = self.environment(name), self._tasks_in(name)
-        if path.stem in tasks:
-            raise InputError(f"{path}: the task {name}/{path.stem} exists; rename the file")
+        if taken := self._lookup(name, path.stem):
+            if taken.task.level is None:
+                raise InputError(f"{path}: the task {name}/{path.stem} exists; rename the file")
+            _log.warning("%s hides the built-in task %s/%s", path, name, path.stem)
         tiers = {task.name: task for task in environment.tasks}
         tier = document.get("tier")
+        if environment.level_model and "level" in document:
+            task = _own_level(environment, tiers.get(str(tier)), document["level"], path)
+            tasks[task.name] = RegisteredTask(environment, task)
+            return
         if not (environment.load and isinstance(tier, str) and tier in tiers):
             tier = _load(environment, document, path).tier  # its loader has a default, or refuses
         if tier not in tiers:
             raise InputError(f"{path}: tier must be one of {', '.join(tiers)}")
         description = f"A scenario file, played by the rules of {name}/{tier}."
-        task = Task(path.stem, description, tiers[tier].max_steps, file=path.absolute())
-        tasks[task.name] = RegisteredTask(environment, task, own_tier=tier)
+        task = Task(
+            path.stem,
+            description,
+            tiers[tier].max_steps,
+            file=path.absolute(),
+            tier=tier,
+            is_guided=tiers[tier].is_guided,
+        )
+        tasks[task.name] = RegisteredTask(environment.for_task(tiers[tier]), task, own_tier=tier)
+
+
+def _own_level(environment: Environment, like: Task | None, changes: object, path: Path) -> Task:
+    """A generator made of a built-in level's row, with some attributes changed."""
+    assert environment.level_model
+    if like is None or like.attributes is None or not isinstance(changes, dict):
+        levels = ", ".join(task.name for task in environment.tasks if task.level)
+        raise InputError(f"{path}: level must be an object of attributes, and tier one of {levels}")
+    try:
+        row = resolve(environment.level_model)(**{**like.attributes, **changes}).model_dump()
+    except ValidationError as error:
+        raise InputError(f"{path}: level: {explain(error)}") from None
+    description = f"A level of your own, made from {environment.name}/{like.name}."
+    return replace(
+        like,
+        name=path.stem,
+        description=description,
+        max_steps=row["max_steps"],
+        attributes=row,
+        tier=like.name,
+    )
 
 
 @cache

@@ -1,6 +1,5 @@
 """Where episodes are played: in this process, or on a server."""
 
-import re
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,13 +13,12 @@ from blueteam_env.envs.models import Observation
 from blueteam_env.envs.registry import Registry
 from blueteam_env.envs.retry import RETRY_PAUSES, retry
 from blueteam_env.errors import InputError
+from blueteam_env.evaluation.plain_http import ask
 from blueteam_env.evaluation.records import Slot
 from blueteam_env.scenarios.draws import Split
 from blueteam_env.settings import settings
 
 T = TypeVar("T")
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class Venue:
     def targets(self, task_ids: list[str] | None = None) -> list[Target]:
         """The tasks with these full or bare ids, or all of them."""
         offered = self.task_ids() if self.url or not task_ids else []
-        wanted = task_ids or offered
+        wanted = self.registry.expand(task_ids) if task_ids else offered
         try:
             found = self.visit(lambda env: [self._describe(env, each) for each in wanted])
         except ConnectionError as error:
@@ -88,7 +86,7 @@ class Venue:
     def _describe(self, env: Playable, task_id: str) -> Target:
         first = env.reset(task_id, view="text")
         return Target(
-            self.registry.environment(first.task_id.partition("/")[0]),
+            self.registry.environment_of(first.task_id),
             Slot(first.task_id, first.metadata["split"], first.metadata["index"]),
             generated=first.metadata["generator_version"] is not None,
         )
@@ -119,25 +117,9 @@ class _Typed:
 
 
 def _served(url: str) -> list[str]:
-    """The ids of a server's tasks."""
-    import httpx
-
-    address = re.sub("^ws", "http", url) if "://" in url else f"http://{url}"
-    token = settings().token.get_secret_value()
+    """The ids of a server's tasks, but for those with levels."""
+    status, rows = ask(url, "/tasks")
     try:
-        response = httpx.get(
-            f"{address.rstrip('/')}/tasks",
-            headers={"Authorization": f"Bearer {token}"} if token else {},
-            follow_redirects=True,
-            timeout=60,
-            trust_env=httpx.URL(address).host not in _LOOPBACK,  # a proxy cannot reach it
-        )
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise InputError(f"cannot reach {url}: {error}") from None
-    if response.status_code == httpx.codes.UNAUTHORIZED:
-        raise InputError(f"{url} wants its token: set BLUETEAM_TOKEN")
-    try:
-        return [row["task_id"] for row in response.json()]
-    except (ValueError, TypeError, KeyError):
-        status = response.status_code
+        return [row["task_id"] for row in rows if not row.get("levels")]
+    except (AttributeError, TypeError, KeyError):
         raise InputError(f"{url} gave no list of tasks (status {status})") from None

@@ -3,7 +3,7 @@
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
-from blueteam_env import __version__
+from blueteam_env import __version__, offload
 from blueteam_env.envs.registry import Registry, default_registry
 from blueteam_env.server import http_api, telemetry, web
 from blueteam_env.server.access import TokenGate
@@ -33,8 +33,13 @@ def create_app(registry: Registry | None = None) -> FastAPI:
     # In production mode OpenEnv leaves out /reset, /step and /state, which it keeps no state for.
     sessions.register_routes(app, mode="production")
     tuning = Tuning()
-    app.router.on_startup += [drain.catch_sigterm, tuning.start, sessions.memory.start_watching]
-    app.router.on_shutdown += [tuning.stop, sessions.memory.stop_watching]
+    app.router.on_startup += [
+        drain.catch_sigterm,
+        tuning.start,
+        offload.start,
+        sessions.memory.start_watching,
+    ]
+    app.router.on_shutdown += [tuning.stop, offload.stop, sessions.memory.stop_watching]
     app.add_middleware(Guard, drain=drain)
     if token := settings().token.get_secret_value():
         app.add_middleware(TokenGate, token=token)

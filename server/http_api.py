@@ -32,7 +32,7 @@ def install(app: FastAPI, sessions: SessionTable) -> None:
     @app.get("/tasks", tags=["Task API"])
     async def tasks() -> list[dict[str, Any]]:
         """List the tasks."""
-        return [task.summary() for task in sessions.registry.tasks()]
+        return [task.summary() for task in sessions.registry.listed()]
 
     for kind in (BlueteamError, RequestValidationError, SessionCapacityError):
         app.add_exception_handler(kind, _refusal)

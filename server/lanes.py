@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import cache
 from typing import TypeVar
 
+from blueteam_env.offload import seconds_elsewhere
 from blueteam_env.server.messages import RefusedError
 
 T = TypeVar("T")
@@ -23,12 +24,13 @@ _RUNAWAY_SECONDS = 0.1
 _RESETS = ThreadPoolExecutor(1, thread_name_prefix="reset")
 _STEPS = ThreadPoolExecutor(12, thread_name_prefix="step")
 _RUNAWAYS = ThreadPoolExecutor(1, thread_name_prefix="runaway")
+_WAITS = ThreadPoolExecutor(16, thread_name_prefix="world")  # for other processes to build
 _ASIDE = ThreadPoolExecutor(1, thread_name_prefix="aside")
 
 
-async def build(call: Callable[[], T]) -> T:
+async def build(call: Callable[[], T], *, is_offloaded: bool = False) -> T:
     """Run a reset that has a scenario to make. A burst of them does not delay any step."""
-    return await asyncio.wrap_future(_RESETS.submit(call))
+    return await asyncio.wrap_future((_WAITS if is_offloaded else _RESETS).submit(call))
 
 
 async def aside(call: Callable[[], T]) -> T:
@@ -89,11 +91,11 @@ class Lane:
             self._last_cost = min(time.perf_counter() - began, _RUNAWAY_SECONDS)
 
     def _timed(self, call: Callable[[], T]) -> T:
-        began = time.thread_time()
+        began = time.thread_time() + seconds_elsewhere()
         try:
             return call()
         finally:
-            self._last_cost = time.thread_time() - began
+            self._last_cost = time.thread_time() + seconds_elsewhere() - began
 
 
 @cache

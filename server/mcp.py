@@ -25,7 +25,7 @@ class ToolClient:
     async def list_tools(self) -> list[dict[str, Any]]:
         """The verbs of the episode's environment; before a reset, those of all environments."""
         env = self._session.env
-        environments = [env.run.task.environment] if env.started else env.registry.environments()
+        environments = [env.run.task.environment] if env.started else env.registry.variants()
         return _tool_table(tuple(environments))
 
     async def call_tool(self, name: object, arguments: object) -> dict[str, Any]:

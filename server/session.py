@@ -122,10 +122,12 @@ class Session(TaskSplits, OpenEnvEnvironment[Any, Any, Any]):
             call()
             self._admit(key, env.run, weights)
             return env
-        async with lanes.queued("resets", departure):
+        # A world takes seconds to build, so each level has a queue of its own.
+        is_world = task.task.attributes is not None
+        async with lanes.queued(task.id if is_world else "resets", departure):
             if (weights := memory.weights_of(key)) is None:
                 memory.make_room(self, key)
-            await lanes.build(call)
+            await lanes.build(call, is_offloaded=is_world)
             if weights is None:
                 weights = await lanes.build(
                     partial(_guarded, weigh, env.run.episode.scenario, [env.run])

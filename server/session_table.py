@@ -27,7 +27,7 @@ class SessionTable(Server):
     """OpenEnv's server, with sessions that an HTTP client names for itself."""
 
     def __init__(self, registry: Registry) -> None:
-        environments = registry.environments()
+        environments = registry.variants()
         self.memory = Memory()
         super().__init__(
             partial(Session, registry, self.memory),

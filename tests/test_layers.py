@@ -15,6 +15,7 @@ LAYERS = [
     {"graders"},
     {"world"},
     {"evidence"},
+    {"offload", "disk"},
     {"errors", "settings", "validation"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

@@ -43,7 +43,7 @@ def environment_factory(
 
         connect = partial(RemoteEnv, url, token)
     environments = (task.environment for task in find_tasks(tasks, registry))
-    return {each.name: partial(_rollout_class(each), connect) for each in environments}
+    return {each.key: partial(_rollout_class(each), connect) for each in environments}
 
 
 class Rollout:
@@ -135,4 +135,4 @@ def _rollout_class(environment: Environment) -> type[Rollout]:
     methods = {tool.name: tool_method(tool, Rollout._act) for tool in tools(environment)}
     if taken := sorted(methods.keys() & vars(Rollout).keys()):
         raise InputError(f"TRL reserves the name of {environment.name}'s verb {taken[0]!r}")
-    return type(environment.name, (Rollout,), methods)
+    return type(environment.key, (Rollout,), methods)

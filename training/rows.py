@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 Row = dict[str, Any]
-# Task ids or environment names, in a list or separated by commas. None means every task.
+# Task ids, environment names, globs or ranges of levels, in a list or separated by commas. None
+# means every task without levels.
 Tasks = str | Iterable[str] | None
 
 
@@ -48,7 +49,7 @@ def row(task: RegisteredTask, split: Split, seed: int) -> Row:
     return {
         # The trainer appends what `reset` returns to the user's message.
         "prompt": [{"role": "system", "content": SYSTEM_PROMPT}, {"role": "user", "content": ""}],
-        "environment": task.environment.name,
+        "environment": task.environment.key,
         "task": task.id,
         "split": split,
         "seed": seed if task.task.generator else None,
@@ -64,11 +65,7 @@ def find_tasks(tasks: Tasks, registry: Registry) -> list[RegisteredTask]:
     if tasks is None:
         return registry.tasks()
     names = [name.strip() for name in (tasks.split(",") if isinstance(tasks, str) else tasks)]
-    found = [
-        task
-        for name in filter(None, names)
-        for task in (registry.tasks(name) if name in registry.names else [registry.find(name)])
-    ]
+    found = registry.select(filter(None, names))
     if not found:
         raise InputError("name at least one task")
-    return list(dict.fromkeys(found))
+    return found

@@ -1,0 +1,39 @@
+"""Work in a SIEM: an organisation's logs as SQL tables."""
+
+from blueteam_env.envs.environment import Environment, Task
+from blueteam_env.envs.siem.hunt import HuntEpisode
+from blueteam_env.envs.siem.models import SiemAction, SiemObservation
+from blueteam_env.scenarios.siem.levels import rows
+
+_FIRST_WITH_A_SHORTCUT_BAR = 4
+_FIRST_WITH_LOOSE_LINKAGE = 6
+
+ENVIRONMENT = Environment(
+    name="siem",
+    description="Hunt an intruder through an organisation's logs, with SQL.",
+    episode=HuntEpisode,
+    tasks=tuple(
+        Task(
+            name,
+            "Find an intruder's steps in an organisation's logs, and clear the honest look-alikes.",
+            row["max_steps"],
+            "blueteam_env.scenarios.siem.cache:generate",
+            may_be_clean=True,
+            shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
+            fair_shortcuts={}
+            if level >= _FIRST_WITH_LOOSE_LINKAGE
+            else {
+                "joined_to_a_true_event": "it is handed a true event, and at this level that is most of the case"
+            },
+            attributes=row,
+            is_guided=True,
+            episode=HuntEpisode,
+        )
+        for level, (name, row) in enumerate(rows().items(), start=1)
+    ),
+    action_model=SiemAction,
+    observation_model=SiemObservation,
+    load="blueteam_env.scenarios.siem.files:load",
+    export="blueteam_env.scenarios.siem.files:export",
+    level_model="blueteam_env.scenarios.siem.levels:Level",
+)

@@ -1,0 +1,79 @@
+"""The verbs that every siem task has: `query` and `describe`."""
+
+from abc import ABC
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from blueteam_env.envs.episode import Episode
+from blueteam_env.envs.verbs import verb
+from blueteam_env.evidence.siem.results import Result
+from blueteam_env.evidence.siem.schema import tables
+from blueteam_env.offload import offload
+from blueteam_env.scenarios.siem.scenario import HuntScenario
+
+T = TypeVar("T")
+
+
+class SiemEpisode(Episode[HuntScenario], ABC):
+    _result: Result | None = None
+
+    def overview(self) -> str:
+        """Every table, with its main columns."""
+        lines = [
+            "Event tables. Each also has event_id, time (UTC text) and host; the view "
+            "events(event_id, time, host, source) spans them."
+        ]
+        for is_context in (False, True):
+            lines += ["Context tables."] * is_context
+            for name, count in self.scenario.case.rows.items():
+                table = tables().get(name)
+                if table and table.is_context == is_context:
+                    lines.append(f"{name} ({table.about}; {count:,} rows): {' '.join(table.main)}")
+                elif not table and not is_context:
+                    lines.append(f"{name} ({count:,} rows)")
+        return "\n".join(lines)
+
+    def fields(self, *, full: bool, score: float | None) -> dict[str, Any]:
+        result, self._result = self._result, None
+        if not full:
+            return {}
+        shown = result or Result([], [], 0)
+        return {
+            "tables": self.scenario.case.rows,
+            "columns": shown.columns,
+            "rows": shown.rows,
+            "rows_left_out": shown.total - len(shown.rows),
+        }
+
+    @verb(read_only=True, slow=True)
+    def query(self, sql: str) -> str:
+        """Run one SQLite SELECT, and show at most 50 rows. Text compares without case.
+
+        Args:
+            sql: The query. Joins, WITH, window functions, date arithmetic and REGEXP all work.
+        """
+        self._result = self.select(sql)
+        return str(self._result)
+
+    @verb(read_only=True, slow=True)
+    def describe(self, table: str) -> str:
+        """Show all of a table's columns, what each means, and an example.
+
+        Args:
+            table: The table's name.
+        """
+        from blueteam_env.evidence.siem.description import describe_table
+
+        return self._read(describe_table, table)
+
+    def select(self, sql: str) -> Result:
+        from blueteam_env.evidence.siem.query import run_query
+
+        return self._read(run_query, sql)
+
+    def _read(self, reader: Callable[[Path, str], T], argument: str) -> T:
+        try:
+            return offload("queries", reader, self.scenario.present(), argument)
+        except FileNotFoundError:  # the cache let it go just then
+            return offload("queries", reader, self.scenario.present(), argument)

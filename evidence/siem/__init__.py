@@ -1,0 +1,1 @@
+"""An organisation's logs as read-only SQL tables."""

@@ -1,0 +1,76 @@
+"""A query's answer, cut to what one observation can hold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+MAX_ROWS = 50
+MAX_CELL_LENGTH = 500
+_MAX_BYTES = 15_000
+_MAX_NAME_LENGTH = 60
+_ONE_LINE = str.maketrans({"\t": "␉", "\n": "␊", "\r": "␍", "\0": "␀"})
+
+Cell = str | int | float | None
+
+
+@dataclass(frozen=True)
+class Result:
+    """Attributes:
+    rows: Those that are shown.
+    total: How many there were. It is a lower bound unless `is_exact`.
+    """
+
+    columns: list[str]
+    rows: list[list[Cell]]
+    total: int
+    is_exact: bool = True
+
+    @classmethod
+    def of(
+        cls, columns: Sequence[str], rows: Sequence[Sequence[Any]], total: int, *, is_exact: bool
+    ) -> Self:
+        names = [_cut(each, _MAX_NAME_LENGTH) for each in columns]
+        room, shown = _MAX_BYTES - len(_line(names).encode()), list[list[Cell]]()
+        for row in rows:
+            cells = [_cell(each) for each in row]
+            room -= len(_line(cells).encode()) + 1
+            if room < 0:
+                break
+            shown.append(cells)
+        return cls(names, shown, total, is_exact)
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+    def __str__(self) -> str:
+        """Tab-separated. A column that is null in every row shown is left out."""
+        if not self.total:
+            return "No rows."
+        filled = [
+            any(each is not None for each in column) for column in zip(*self.rows, strict=True)
+        ]
+        kept = [place for place, is_filled in enumerate(filled) if is_filled or not any(filled)]
+        lines = [_line([row[place] for place in kept]) for row in (self.columns, *self.rows)]
+        if left := self.total - len(self.rows):
+            amount = f"{left:,}" if self.is_exact else f"At least {left:,}"
+            lines.append(
+                f"[{amount} more rows left out; narrow the query, group it, or use OFFSET]"
+            )
+        return "\n".join(lines)
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, bytes):
+        return _cut(value.hex(), MAX_CELL_LENGTH)
+    if isinstance(value, float):
+        return round(value, 6) if abs(value) < 1e300 else str(value)
+    return _cut(value, MAX_CELL_LENGTH) if isinstance(value, str) else value
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+def _line(cells: Sequence[Cell]) -> str:
+    """Attackers wrote some of these, so no cell can start a row or a column of its own."""
+    return "\t".join("" if each is None else str(each).translate(_ONE_LINE) for each in cells)

@@ -1,0 +1,1 @@
+"""Hunts through an organisation's logs, cut from the simulated world."""

@@ -1,0 +1,144 @@
+"""Cuts a hunt from a simulated world: its tables, its lead, and a key in which all is findable."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from blueteam_env.evidence.siem.database import write_database
+from blueteam_env.evidence.siem.schema import tables
+from blueteam_env.graders.grade import Lure
+from blueteam_env.graders.siem import HuntKey
+from blueteam_env.scenarios.draws import Draw
+from blueteam_env.scenarios.lures import draw_lure
+from blueteam_env.scenarios.siem.keys import write_key
+from blueteam_env.scenarios.siem.levels import Level
+from blueteam_env.scenarios.siem.scenario import Case
+from blueteam_env.scenarios.siem.trails import find_trail
+from blueteam_env.world.dice import Dice
+from blueteam_env.world.events import Event
+from blueteam_env.world.sensors.alerts import facts, most_telling
+from blueteam_env.world.sensors.context import context_tables
+from blueteam_env.world.sensors.log import Record, timestamp
+from blueteam_env.world.sensors.siem import Collector, Row, as_row
+from blueteam_env.world.simulation import History, simulate
+from blueteam_env.world.state import Deed, World
+
+_JOINED_TO = ("assets", "staff", "dhcp", "vpn")  # by pivots
+
+
+@dataclass(frozen=True)
+class Logs:
+    """A history as its sensors recorded it. `records` and `deeds` are in the order of event ids."""
+
+    history: History
+    records: list[Record]
+    deeds: list[Deed]
+    rows: dict[str, list[Row]]
+    lead: dict[str, Any] | None
+    lure: Lure | None
+
+
+def build(level: Level, draw: Draw, database: Path) -> tuple[Case, HuntKey]:
+    """Write a scenario's tables to a new file, and return the rest of it."""
+    logs = record(level, draw)
+    write_database(database, logs.rows)
+    given = logs.deeds[logs.lead["event_id"] - 1] if logs.lead else None
+    steps = [
+        step.deed
+        for each in logs.history.intrusions
+        for step in each.steps
+        if step.deed is not given
+    ]
+    sample = {
+        name: rows
+        if name in _JOINED_TO
+        else [row for row in rows if logs.deeds[row[0] - 1].intruder is not None]
+        for name, rows in logs.rows.items()
+        if name in _JOINED_TO or not tables()[name].is_context
+    }
+    trail = find_trail(database, logs.deeds, sample, steps, logs.lead, level.max_steps - 1)
+    case = Case(
+        about=_about(logs.history.world),
+        rows={name: len(logs.rows.get(name, ())) for name in tables()},
+        lead=logs.lead,
+        is_lead_sure=level.lead in ("first", "later"),
+    )
+    return case, write_key(logs.history, logs.records, logs.deeds, trail, logs.lead, logs.lure)
+
+
+def record(level: Level, draw: Draw) -> Logs:
+    dice = draw.dice
+    history = simulate(dice.fork("world"), level, has_intruder=not draw.clean)
+    world, lure = history.world, _plant_lure(dice.fork("lure"), history)
+    collector = Collector(dice.fork("sensors"), world.org, level)
+    collector.watch(history.conclude(dice.fork("numbers")))
+    suspect = _pick_lead(dice.fork("lead"), level, history, collector.records)
+    alert = collector.alerts.notice(suspect) if suspect else None
+    records, lead = collector.in_order(), None
+    rows: defaultdict[str, list[Row]] = defaultdict(list, context_tables(world))
+    for event_id, each in enumerate(records, start=1):
+        rows[each[1]].append(as_row(event_id, each))
+        if each is alert:
+            lead = dict(
+                zip((c.name for c in tables()["alerts"].columns), rows["alerts"][-1], strict=True)
+            )
+    return Logs(history, records, [world.provenance[each[3]] for each in records], rows, lead, lure)
+
+
+def _plant_lure(dice: Dice, history: History) -> Lure | None:
+    if not history.intrusions:
+        return None
+    involved = {
+        account
+        for each in history.intrusions
+        for account in (*each.stolen, *(s.spot.account for s in each.steps))
+    }
+    innocent = dice.pick(
+        [p.account.name for p in history.world.org.people if p.account not in involved]
+        or ["administrator"]
+    )
+    drawn = draw_lure(dice, innocent)
+    if drawn and history.intrusions[0].leave_note(dice, drawn[1]):
+        return drawn[0]
+    return None
+
+
+def _pick_lead(
+    dice: Dice, level: Level, history: History, records: Sequence[Record]
+) -> Event | None:
+    """The event on which the opening alert is raised."""
+    if level.lead == "none" and dice.chance(0.5):
+        return None
+    provenance = history.world.provenance
+    noticeable: defaultdict[Deed, list[Event]] = defaultdict(list)
+    for *_, event in records:
+        if (deed := provenance[event]).technique and facts(event):
+            noticeable[deed].append(event)
+    is_true = level.lead in ("first", "later") or (level.lead == "mixed" and dice.chance(0.5))
+    steps = [s.deed for each in history.intrusions[:1] for s in each.steps if s.deed in noticeable]
+    twins = [deed for deed in noticeable if deed.intruder is None]
+    if is_true and steps:
+        deed = steps[0] if level.lead == "first" else dice.pick(steps[len(steps) // 3 :])
+    elif twins:
+        deed = dice.pick(twins)
+    else:
+        return dice.pick(
+            [
+                event
+                for *_, event in records[:2000]
+                if facts(event) and provenance[event].intruder is None
+            ]
+        )
+    return most_telling(sorted(noticeable[deed], key=lambda event: event.at))
+
+
+def _about(world: World) -> str:
+    org = world.org
+    first, last = (timestamp(each)[:16] for each in (world.start, world.end))
+    return (
+        f"The organisation is {org.domain}, with the Windows domain {org.netbios}, {len(org.people)} staff and "
+        f"{len(org.machines)} machines. Its office is in {org.uplink.country} (UTC{org.utc_offset:+}), at "
+        f"{org.uplink.ip}. The logs run from {first} to {last} UTC."
+    )

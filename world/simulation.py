@@ -1,0 +1,148 @@
+"""Lives a world from its founding to the end of its logs."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from operator import attrgetter
+
+from blueteam_env.world import events
+from blueteam_env.world.calendar import plan_days
+from blueteam_env.world.dice import Dice
+from blueteam_env.world.errands import Spot, chore_for, file_ticket, run_errand
+from blueteam_env.world.founding import found
+from blueteam_env.world.intruder import Intrusion, intrude
+from blueteam_env.world.life import live
+from blueteam_env.world.organisation import Machine
+from blueteam_env.world.scripts import Performance
+from blueteam_env.world.session import Session
+from blueteam_env.world.setting import Setting
+from blueteam_env.world.state import Deed, World
+from blueteam_env.world.techniques import techniques
+
+
+@dataclass(frozen=True)
+class History:
+    """A world that has been lived, and is still open to a last deed or two until `conclude`."""
+
+    world: World
+    intrusions: list[Intrusion]
+
+    def conclude(self, dice: Dice) -> list[events.Event]:
+        """Close what is open, and give every event in order of time, with its numbers."""
+        world = self.world
+        _close_visits(world, dice)
+        happened = [each for each in world.provenance if world.start <= each.at < world.end]
+        happened.sort(key=attrgetter("at"))
+        _number(world, dice, happened)
+        world.tickets.sort(key=attrgetter("starts", "host", "summary"))
+        number = dice.integer(10_000, 80_000)
+        for ticket in world.tickets:
+            number += dice.integer(1, 9)
+            ticket.number = f"TKT-{number}"
+        return happened
+
+
+def simulate(dice: Dice, setting: Setting, *, has_intruder: bool = True) -> History:
+    world = World(dice.fork("dates"), setting, found(dice.fork("organisation"), setting))
+    plan_days(world, dice.fork("calendar"))
+    live(world, dice.fork("life"))
+    _run_errands(world, dice.fork("errands"), setting.errands)
+    intrusions = _intrude(world, dice.fork("intruders")) if has_intruder else []
+    steps = [step for intrusion in intrusions for step in intrusion.steps]
+    twins = dice.fork("twins")
+    for step in steps:
+        for _ in range(int(setting.twins + twins.random())):
+            near = step.spot if twins.chance(0.5) else None
+            run_errand(world, twins, step.technique, near)
+    if not steps:  # or a clean world would be known by its calm
+        _run_errands(world, twins, round(setting.twins * setting.steps))
+    _file_idle_tickets(world, dice.fork("tickets"))
+    return History(world, intrusions)
+
+
+def _intrude(world: World, dice: Dice) -> list[Intrusion]:
+    steps, hops = world.setting.steps, world.setting.hops
+    if not dice.chance(world.setting.second_intruder):
+        return [intrude(world, dice.fork("first"), 0, steps, hops)]
+    return [
+        intrude(world, dice.fork("first"), 0, steps - steps * 2 // 5, hops - hops // 2),
+        intrude(world, dice.fork("second"), 1, steps * 2 // 5, max(0, hops // 2 - 1)),
+    ]
+
+
+def _run_errands(world: World, dice: Dice, count: int) -> None:
+    """They come in clusters, as an intruder's steps and their twins do."""
+    # What needs no ticket is everyday work, and so is commoner.
+    weights = {key: 3 - 2 * each.twin.ticketed for key, each in techniques().items()}
+    last: Spot | None = None
+    for _ in range(count):
+        last = (
+            run_errand(
+                world,
+                dice,
+                techniques()[dice.weighted(weights)],
+                last if dice.chance(0.6) else None,
+            )
+            or last
+        )
+
+
+def _file_idle_tickets(world: World, dice: Dice) -> None:
+    """Work that was planned, and then put off or done some way that left no record."""
+    org = world.org
+    for _ in range(2 + len(world.tickets) // 3):
+        machine = dice.pick(org.roles[dice.pick(list(org.roles))])
+        person = dice.pick(org.team("devops" if machine.os == "linux" else "sysadmin"))
+        at = world.moment(dice.pick(world.workdays), org.opens + dice.uniform(0, 11))
+        session = Session(world, dice, Deed(""), at, person.account, machine, org.uplink)
+        stories = [
+            s
+            for t in techniques().values()
+            if machine.os in t.where and not t.reaches and not t.steals and not t.twin.on
+            for s in t.twin.stories
+        ]
+        story = dice.pick(stories) if dice.chance(0.4) else chore_for(dice, machine)["story"]
+        file_ticket(session, person, machine.name, at, Performance(session).fill(story))
+
+
+def _close_visits(world: World, dice: Dice) -> None:
+    """A session lasts until the last of those that were opened through it has ended."""
+    for session in reversed(world.visits):
+        logon, tunnel = session.logon, session.tunnel
+        lingers = logon is None or logon.kind in ("desktop", "ssh")
+        end = session.at + (dice.skewed(20, 900) if lingers else dice.skewed(1, 15))
+        outer = session.via
+        while outer:
+            outer.at, outer = max(outer.at, end), outer.via
+        if tunnel:
+            closing = replace(tunnel, at=end, action="down", duration=end - tunnel.at)
+            world.provenance[closing] = world.provenance[tunnel]
+        elif logon:
+            world.provenance[events.Logoff(end, logon.machine, logon)] = world.provenance[logon]
+            if connection := logon.connection:
+                connection.duration = end - connection.at
+                rate = (
+                    dice.skewed(4000, 40_000) if logon.kind == "desktop" else dice.skewed(20, 200)
+                )
+                connection.received += int(connection.duration * rate)
+                connection.sent += int(connection.duration * rate / 12)
+
+
+def _number(world: World, dice: Dice, happened: list[events.Event]) -> None:
+    """Hand out process, session and port numbers in order of time, so that none tells who asked."""
+    pids: defaultdict[Machine, int] = defaultdict(lambda: dice.integer(300, 2500))
+    logons: defaultdict[Machine, int] = defaultdict(lambda: dice.integer(0x30000, 0x900000))
+    ports: defaultdict[Machine, int] = defaultdict(lambda: dice.integer(0, 16383))
+    random = dice.random
+    for daemon in world.daemons.values():
+        daemon.pid = 4 * dice.fork(f"{daemon.machine.name} {daemon.command}").integer(140, 299)
+    for event in happened:
+        machine, is_linux = event.machine, event.machine.os == "linux"
+        if type(event) is events.Process:
+            pids[machine] += 1 + int(random() * 40)
+            event.pid = 1200 + pids[machine] if is_linux else 4 * (300 + pids[machine] % 7000)
+        elif type(event) is events.Connection:
+            ports[machine] += 1 + int(random() * 12)
+            event.source_port = (32768 if is_linux else 49152) + ports[machine] % 16384
+        elif type(event) is events.Logon and not event.failure:
+            logons[machine] += 1 if is_linux else 0x40 + int(random() * 0x9000)
+            event.number = logons[machine] % 60_000 if is_linux else logons[machine]
