@@ -33,7 +33,7 @@ _ERRORS_SHOWN = 5
 
 def evaluate(
     agent: Annotated[
-        str, typer.Option(help="reference, llm, a blind or shortcut agent, or module:name.")
+        str, typer.Option(help="reference, llm, guide, a blind or shortcut agent, or module:name.")
     ],
     tasks: Tasks = None,
     split: Annotated[Split | None, typer.Option(help="[default: test]")] = None,

@@ -95,8 +95,8 @@ class Environment:
         live_grader: In shaped mode, `/grader` answers before the episode ends.
         level_model: Reference to the pydantic model of a level's attributes, one of which is
             `max_steps`. With it, users can make tasks of rows of their own.
-        informed_shortcuts: Reference to `(training scenarios) -> {name: (scenario) -> actions}`:
-            shortcuts that learn from train keys or are handed a hint, so are no agents.
+        informed_shortcuts: Reference to a class like `evaluation.audit.trials.Informed`: shortcuts
+            that learn from train keys or are handed a hint, and so are no agents.
         variant: The task whose own parts this has in place of the environment's. See `for_task`.
     """
 

@@ -17,7 +17,7 @@ class Episode(ABC, Generic[S]):
     A subclass declares its verbs with `@verb`. One of them is `submit_report`, which sets
     `submitted`. Counting steps, paying rewards and reporting mistakes is left to `Env`.
 
-    Only `grade`, `potential`, `solution` and `review` may read `scenario.key`.
+    Only `grade`, `potential`, `solution`, `reasons` and `review` may read `scenario.key`.
     """
 
     verbs: ClassVar[dict[str, Verb]] = {}
@@ -65,6 +65,10 @@ class Episode(ABC, Generic[S]):
     @abstractmethod
     def solution(self) -> list[dict[str, Any]]:
         """Actions, read off the key, that earn the best score from the start of an episode."""
+
+    def reasons(self) -> list[str]:
+        """Why each action of `solution` is taken, where a guide can say."""
+        return []
 
     def review(self) -> Review:
         """What the answer missed and wrongly accused, in a few short lines for a person."""

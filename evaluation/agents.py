@@ -6,10 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from blueteam_env.baselines import blind
-from blueteam_env.baselines.agent import Agent
+from blueteam_env.baselines.agent import Agent, Steps
 from blueteam_env.envs.environment import Environment, resolve
-from blueteam_env.envs.models import View
-from blueteam_env.envs.registry import Registry
+from blueteam_env.envs.models import Observation, View
+from blueteam_env.envs.registry import RegisteredTask, Registry
+from blueteam_env.envs.scenario_cache import SCENARIOS
 from blueteam_env.errors import InputError
 from blueteam_env.evaluation import memorisers
 from blueteam_env.evaluation.records import AgentRecord
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 REFERENCE = "reference"
 LLM = "llm"
+GUIDE = "guide"
 _MEMORISERS = (memorisers.BUNDLED, memorisers.COMMONEST)
 _TRAINING_SCENARIOS = 100
 
@@ -78,7 +80,7 @@ def scripted_contestant(name: str, targets: list[Target], registry: Registry) ->
         names = {name: None for each in targets for name in scripted_agents(each.environment)}
         raise InputError(
             f"no agent named {name!r:.80} plays these tasks; "
-            f"use module:name, or one of {', '.join([LLM, *names, *_MEMORISERS])}"
+            f"use module:name, or one of {', '.join([LLM, GUIDE, *names, *_MEMORISERS])}"
         )
     makers = {task_id: _always(agent) for task_id, agent in found.items()}
     return Contestant(AgentRecord(name=name), "text" if name == REFERENCE else "full", makers)
@@ -87,6 +89,9 @@ def scripted_contestant(name: str, targets: list[Target], registry: Registry) ->
 def _find(name: str, target: Target, registry: Registry) -> Agent | None:
     if ":" in name:
         return _users_own(name)
+    if name == GUIDE:
+        task = registry.find(target.id)
+        return partial(_guide, task) if task.task.is_guided else None
     if name in _MEMORISERS and target.generated:
         task = registry.find(target.id)
         count = _TRAINING_SCENARIOS if name == memorisers.COMMONEST else 0
@@ -94,6 +99,13 @@ def _find(name: str, target: Target, registry: Registry) -> Agent | None:
         training = [memorisers.solution(task, scenario) for scenario in scenarios]
         return blind.reciter(memorisers.memorised(task, training)[name])
     return scripted_agents(target.environment).get(name)
+
+
+def _guide(task: RegisteredTask, first: Observation) -> Steps[None]:
+    """It reads the key, which this process has only if it has the server's salt."""
+    split, index = first.metadata["split"], first.metadata["index"]
+    scenario = SCENARIOS.get(task, (split, index) if split else None)
+    yield from blind.reciter(memorisers.solution(task, scenario))(first)
 
 
 def _users_own(reference: str) -> Agent:

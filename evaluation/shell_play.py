@@ -55,7 +55,7 @@ class ShellEpisode(BaseModel):
                 )
             if out:
                 add_line(out, b"", wait_seconds=2)  # fail now, not after the work
-            record = EpisodeRecord(task_id="", agent=AgentRecord(name=agent))
+            record = EpisodeRecord(task_id="", index=None, agent=AgentRecord(name=agent))
             episode = cls(
                 name=name,
                 url=url,

@@ -28,7 +28,8 @@ def page() -> str:
         "# Catalogue of attacks\n",
         f"The generators render {len(entries)} kinds of attack, which cover {len(techniques)} "
         f"techniques and sub-techniques of MITRE ATT&CK v{attack.VERSION}.\n"
-        "Each example is generated evidence. `scripts/build_catalogue.py` writes this page.\n",
+        "Each example is generated evidence or, under siem, the script that the world plays.\n"
+        "`scripts/build_catalogue.py` writes this page.\n",
     ]
     for name, section in sections.items():
         lines.append(f"## {name}\n")

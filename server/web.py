@@ -112,6 +112,7 @@ def _describe(environment: Environment, registry: Registry) -> dict[str, Any]:
     tasks = [
         task.summary()
         | {
+            "task_id": task.id,  # each level is a choice of its own
             "has_file": task.task.file is not None,
             "has_generator": task.task.generator is not None,
             "has_analyst": _may_be_watched(task),

@@ -1,4 +1,4 @@
-"""The reference analysts' episodes, as conversations to fine-tune on."""
+"""The episodes of the reference analysts and the guide, as conversations to fine-tune on."""
 
 import json
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from blueteam_env.baselines.agent import play
+from blueteam_env.baselines.blind import reciter
 from blueteam_env.envs.actions import as_fields, find_verb
 from blueteam_env.envs.env import Env
 from blueteam_env.envs.environment import Environment, resolve
@@ -21,11 +22,13 @@ _LAST_WORDS = "I have finished the investigation."
 
 
 def demonstration(task_id: str, seed: int, registry: Registry | None = None) -> dict[str, Any]:
-    """The analyst's episode on a train scenario: `messages`, `tools`, and where it came from."""
+    """An episode on a train scenario: `messages`, `tools`, and where it came from."""
     env = Env(task_id, registry)
     task = env.registry.find(task_id)
-    analyst = resolve(analyst_of(task))
+    analyst = None if task.task.is_guided and task.task.generator else resolve(analyst_of(task))
     first = env.reset(seed=seed, view="text", reward_mode="terminal")
+    reasons = iter([] if analyst else env.run.episode.reasons())
+    analyst = analyst or reciter(env.run.episode.solution())
     messages: list[Message] = [
         {"role": "system", "content": SYSTEM_PROMPT},
         {"role": "user", "content": opening_message(first)},
@@ -34,14 +37,18 @@ def demonstration(task_id: str, seed: int, registry: Registry | None = None) -> 
         if action is not None:
             call = _call(task.environment, action)
             messages += [
-                {"role": "assistant", "content": "", "tool_calls": [_tool_call(call)]},
+                {
+                    "role": "assistant",
+                    "content": next(reasons, ""),
+                    "tool_calls": [_tool_call(call)],
+                },
                 {"role": "tool", "name": call["name"], "content": result_message(observation)},
             ]
     messages.append({"role": "assistant", "content": _LAST_WORDS})
     return {
         "messages": messages,
         "tools": openai_tools(task.environment),
-        "environment": task.environment.name,
+        "environment": task.environment.key,
         "task": task.id,
         "seed": seed,
         "score": env.state.score,

@@ -10,6 +10,9 @@ RIGHTS = frozenset(
     {"admin", "domain_user", "domain_admin", "replicator", "it_staff", "cloud_admin"}
 )
 
+# What a move may need: rights on its target, and a session that can show a remote desktop.
+MOVE_NEEDS = frozenset({"admin_there", "screen"})
+
 
 def rights(account: Account, machine: Machine | None) -> set[str]:
     """Those of `RIGHTS` that the account has, on that machine if any."""
@@ -32,6 +35,11 @@ def fits(technique: Technique, account: Account, machine: Machine | None) -> boo
     if technique.on and (machine is None or machine.role not in technique.on):
         return False
     return RIGHTS.intersection(technique.needs) <= rights(account, machine)
+
+
+def starts_from(move: Technique, session: Session) -> bool:
+    has_screen = session.logon is None or session.logon.kind != "network"
+    return session.place in move.where and (has_screen or "screen" not in move.needs)
 
 
 def leads_to(move: Technique, account: Account, target: Machine) -> bool:

@@ -81,6 +81,7 @@ def _seat(world: World, dice: Dice, person: Person, shift: Shift, address: str) 
     deed = Deed("the start of a working day", clearance=account)
     s = Session(world, dice, deed, shift.start, account, station, shift.uplink, pause=8)
     if shift.place != "office" and not station.is_laptop:
+        s.record(events.Lease(s.at - 900, station, address, is_new=False))
         home = Session.outside(world, dice, deed, shift.start, account, person.computer)
         s = remote.remote_desktop(_dial_in(home, person, shift), station.name, account.name)
         remote_visit, s = s, s.copy()

@@ -11,11 +11,11 @@ from blueteam_env.world.life import as_job
 from blueteam_env.world.organisation import DAY, HOUR, Account, Machine, Person
 from blueteam_env.world.scripts import Performance
 from blueteam_env.world.session import RefusedError, Session
-from blueteam_env.world.state import Deed, Software, Ticket, World
+from blueteam_env.world.state import Deed, Software, World
 from blueteam_env.world.techniques import Technique, techniques
+from blueteam_env.world.tickets import IT, chore_for, file_ticket, vague_summary
 from blueteam_env.world.wordlists import table
 
-_IT = ("helpdesk", "sysadmin", "devops")
 _FROM_HOME, _FROM_ANOTHER_DESK, _THROUGH_A_SERVER, _AS_A_SERVICE = 0.14, 0.06, 0.35, 0.14
 _MACHINES = ("windows", "linux")
 
@@ -28,25 +28,10 @@ class Spot:
     machine: Machine
     account: Account
 
-
-def chore_for(dice: Dice, machine: Machine) -> dict[str, str]:
-    """Some ordinary work on a machine: its `story` and its `script`."""
-    chores: list[dict[str, str]] = table("data/life.toml")["chores"]
-    return dice.pick(
-        [each for each in chores if {machine.role, machine.os} & {*each["on"].split()}]
-    )
-
-
-def file_ticket(s: Session, person: Person, host: str, began: float, summary: str) -> Ticket:
-    """A ticket whose window covers the time from `began` to the session's present."""
-    dice, org = s.dice, s.world.org
-    other = dice.pick(org.people if person.team in _IT else org.team("helpdesk"))
-    worker, asker = (person, other) if person.team in _IT else (other, person)
-    starts = (began - HOUR * dice.skewed(0.05, 3)) // 1800 * 1800
-    ends = (s.at + HOUR * dice.skewed(0.7, 6)) // 1800 * 1800
-    ticket = Ticket(host, worker.account.name, asker.account.name, starts, ends, summary)
-    s.world.tickets.append(ticket)
-    return ticket
+    @property
+    def host(self) -> str:
+        """As logs and tickets name it."""
+        return self.machine.name if self.place in _MACHINES else self.place
 
 
 def run_errand(
@@ -59,6 +44,10 @@ def run_errand(
     return _Errand(world, dice, technique, near).run()
 
 
+def _evening(world: World, dice: Dice, at: float) -> float:
+    return world.moment(int((at - world.start) // DAY), dice.uniform(19.5, 22.5))
+
+
 class _Errand:
     def __init__(self, world: World, dice: Dice, technique: Technique, near: Spot | None) -> None:
         self._world, self._dice, self._technique, self._near = world, dice, technique, near
@@ -68,6 +57,7 @@ class _Errand:
         self._script = f"{twin.before}\n{way}\n{twin.after}"
         self._story = dice.pick(twin.stories)
         self._deed = Deed("", technique.key)
+        self._is_odd = False  # so odd that its ticket must say so
         self._remarks: list[
             str
         ] = []  # whatever is unusual about the route, which a ticket then says
@@ -96,6 +86,8 @@ class _Errand:
         with suppress(RefusedError):
             performance.play(self._script)
         session.deed.story = performance.fill(self._story)
+        if performance.session.runs and performance.session.runs is not session.runs:
+            self._world.agents.append(performance.session)
         return performance
 
     def _prefer_near(self, machines: list[Machine]) -> Machine:
@@ -233,6 +225,8 @@ class _Errand:
             kind = dice.pick(("home", "home", "mobile", "business", "hosting"))
             device = outside_device(dice, world.org.outside.uplink(dice, kind, country))
         began = self._sit(person).at
+        if by != "supplier" and "at_desk" not in self._script:
+            began = _evening(world, dice, began)
         session = Session.outside(world, dice, self._deed, began, account, device)
         web = dice.pick(world.org.roles["web"]).name
         last = self._perform(session, login=account.name, target=web).session
@@ -279,21 +273,17 @@ class _Errand:
                     session = self._hop(session, machine, account)
                 self._glance(session)
                 last = self._perform(session).session
-        if self._remarks or dice.chance(self._twin.ticketed):
+        sloppiness = 0 if self._twin.is_grave or self._is_odd else self._world.setting.likeness
+        if dice.chance(max(self._twin.ticketed, bool(self._remarks)) * (1 - 0.5 * sloppiness)):
             summary = ". ".join([self._deed.story, *self._remarks])
+            summary = vague_summary(last) if dice.chance(0.55 * sloppiness) else summary
             self._deed.clearance = file_ticket(last, person, host, began, summary)
         return Spot(place, session.machine, session.account)
 
     def _cast(self, system: str) -> tuple[Person, Machine, Account]:
         """Who does it, where, and under which of their accounts."""
-        people = self._people()
-        able: dict[Machine, list[Person]] = {}
-        on = self._twin.on or self._technique.on
-        for machine in self._world.org.machines.values():
-            if machine.os == system and (not on or machine.role in on):
-                hands = [p for p in people if p.team in (*_IT, "developer") or p is machine.owner]
-                if hands := [p for p in hands if self._account_for(p, machine)]:
-                    able[machine] = hands
+        known = self._world.able.setdefault((self._technique.key, system), {})
+        able = known or self._find_hands(system, known)
         machine = self._prefer_near(list(able))
         hands = able[machine]
         is_own = machine.owner in hands and self._dice.chance(0.7)
@@ -301,6 +291,20 @@ class _Errand:
         account = self._account_for(person, machine)
         assert account
         return person, machine, account
+
+    def _find_hands(
+        self, system: str, able: dict[Machine, list[Person]]
+    ) -> dict[Machine, list[Person]]:
+        people, on = self._people(), self._twin.on or self._technique.on
+        technical = [each for each in people if each.team in (*IT, "developer")]
+        for machine in self._world.org.machines.values():
+            if machine.os == system and (not on or machine.role in on):
+                owner = [machine.owner] if machine.owner in people and machine.owner else []
+                if hands := [
+                    each for each in technical + owner if self._account_for(each, machine)
+                ]:
+                    able[machine] = hands
+        return able
 
     def _account_for(self, person: Person, machine: Machine) -> Account | None:
         if person is machine.owner:
@@ -323,7 +327,7 @@ class _Errand:
             return s, account
         colleague = dice.pick(world.org.people)
         if not machine.is_laptop and dice.chance(_FROM_HOME):
-            evening = world.moment(int((s.at - world.start) // DAY), dice.uniform(19, 22.5))
+            evening = _evening(world, dice, s.at)
             home = Session.outside(
                 world, dice, self._deed, evening, person.account, person.computer
             )
@@ -335,6 +339,7 @@ class _Errand:
             and colleague.shift_at(s.at)
         ):
             s = remote.at_desk(s, colleague.account.name)
+            self._is_odd = True
             self._remarks.append(f"Done from {s.machine.name}, during a desk visit")
         stops = [
             m
@@ -359,11 +364,10 @@ class _Errand:
         return s, account
 
     def _hop(self, s: Session, target: Machine, account: Account) -> Session:
-        place = "vpn" if s.tunnel else s.machine.os
         moves = [
             t
             for t in techniques().values()
-            if place in t.where and access.leads_to(t, account, target)
+            if access.starts_from(t, s) and access.leads_to(t, account, target)
         ]
         if not moves:
             raise RefusedError

@@ -82,24 +82,26 @@ def _work(world: World, dice: Dice, person: Person, tempo: float) -> None:
 
 
 def _away_from_desk(s: Session, person: Person, kind: str) -> Session:
-    """On the phone or the home computer, at any waking hour of that day."""
-    device = person.phone if kind == "phone" else person.computer
-    day = int((s.at - s.world.start) // DAY)
-    hour = s.dice.uniform(6.5, 22.5) if kind == "phone" else s.dice.uniform(19, 22.5)
-    session = Session.outside(s.world, s.dice, s.deed, s.world.moment(day, hour), s.account, device)
-    shift, outside = person.shift_at(s.at), s.world.org.outside
-    assert shift and person.computer.uplink
-    if shift.place == "travel":
-        session.uplink = outside.uplink(s.dice, "mobile", shift.uplink.country)
-    elif kind == "phone":
-        is_in = not person.shift_at(session.at) or shift.place == "home"
-        session.uplink = (
-            person.computer.uplink if is_in else outside.neighbour(s.dice, session.uplink)
+    """On a phone or a tablet at any waking hour of that day, or on a computer in the evening."""
+    dice, outside, shift = s.dice, s.world.org.outside, person.shift_at(s.at)
+    assert shift and person.computer.uplink and person.phone.uplink
+    is_carried = kind in ("phone", "tablet")
+    hour = dice.uniform(6.5 if is_carried else 19.5, 22.5)
+    at = s.world.moment(int((s.at - s.world.start) // DAY), hour)
+    device, uplink = person.phone if kind == "phone" else person.computer, person.computer.uplink
+    if kind == "borrowed":
+        uplink = outside.uplink(
+            dice, dice.pick(("home", "home", "business", "mobile")), shift.uplink.country
         )
-    elif s.account.number % 5 == 0:  # one in five keeps a commercial VPN switched on at home
-        session.uplink = outside.uplink(
-            s.dice, "hosting", s.dice.pick((shift.uplink.country, None))
-        )
+        device = outside_device(dice, uplink)
+    elif shift.place == "travel":
+        uplink = outside.uplink(dice, "mobile", shift.uplink.country)
+    elif is_carried and person.shift_at(at) and shift.place == "office":
+        uplink = outside.neighbour(dice, person.phone.uplink)
+    elif kind == "computer" and s.account.number % 5 == 0:  # a commercial VPN is always on
+        uplink = outside.uplink(dice, "hosting", dice.pick((shift.uplink.country, None)))
+    session = Session.outside(s.world, dice, s.deed, at, s.account, device)
+    session.uplink = uplink
     return session
 
 
@@ -178,6 +180,20 @@ def _install_agents(world: World, dice: Dice) -> None:
                 world.agents.append(attempt(session, facts["script"], **blanks.blanks).session)
         if is_listed:
             world.software[name] = listing
+
+
+def work_agents(world: World, dice: Dice) -> None:
+    """Honest programs that keep running do a few things of their own, now and then."""
+    for agent in {id(each.runs): each for each in world.agents if each.runs}.values():
+        assert agent.runs
+        habits = dice.sample(table(_LIFE)["agents"]["habits"], dice.pick((0, 1, 2, 3, 5)))
+        for begins, ends, _ in agent.runs if habits else ():
+            rate = 1.2 * world.setting.likeness * max(1, (ends - begins) / DAY) + 0.05
+            for at in _arrivals(dice, begins, ends, rate):
+                deed = Deed("an installed program's own upkeep", clearance=agent.deed.clearance)
+                session = agent.resumed(dice, deed, at)
+                session.pause = dice.pick((1, 20))
+                attempt(session, dice.pick(habits))
 
 
 def _at_start_up(world: World, dice: Dice, deed: Deed, host: Machine) -> Session | None:

@@ -61,6 +61,7 @@ _FACTS: dict[str, Callable[[Session], str]] = {
 _DRAWN: dict[str, Callable[[Session], str]] = {
     **{role: _server(role) for role in ("dc", "files", "app", "web")},
     "sql": _server("sql app"),
+    "terminal": _server("terminal app"),
     "db": _server("db web"),
     "backup": _server("backup files"),
     "site": lambda s: domain_name(s.dice),

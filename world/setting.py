@@ -22,7 +22,9 @@ class Setting(BaseModel, frozen=True, extra="forbid", defer_build=True):
         second_intruder: The chance of two unrelated intruders.
         twins: Honest look-alikes for each step, on the same machines and accounts where they fit.
         errands: Honest look-alikes of other techniques, anywhere.
+        projects: Honest chains of steps, over several machines and accounts.
         likeness: The share of look-alikes that use the very commands that an intruder would.
+            Their tickets also grow fewer and vaguer with it.
         gaps: The share of Windows machines without Sysmon.
         loss: The share of records that are dropped.
         skew: The most seconds by which a machine's clock is off.
@@ -39,6 +41,7 @@ class Setting(BaseModel, frozen=True, extra="forbid", defer_build=True):
     second_intruder: Share
     twins: float = Field(ge=0, le=10)
     errands: int = Field(ge=0, le=2000)
+    projects: int = Field(ge=0, le=200)
     likeness: Share
     gaps: Share
     loss: float = Field(ge=0, le=0.2)

@@ -7,16 +7,16 @@ from operator import attrgetter
 from blueteam_env.world import events
 from blueteam_env.world.calendar import plan_days
 from blueteam_env.world.dice import Dice
-from blueteam_env.world.errands import Spot, chore_for, file_ticket, run_errand
+from blueteam_env.world.errands import Spot, run_errand
 from blueteam_env.world.founding import found
 from blueteam_env.world.intruder import Intrusion, intrude
-from blueteam_env.world.life import live
+from blueteam_env.world.life import live, work_agents
 from blueteam_env.world.organisation import Machine
-from blueteam_env.world.scripts import Performance
-from blueteam_env.world.session import Session
+from blueteam_env.world.projects import run_project
 from blueteam_env.world.setting import Setting
-from blueteam_env.world.state import Deed, World
+from blueteam_env.world.state import World
 from blueteam_env.world.techniques import techniques
+from blueteam_env.world.tickets import file_idle_tickets
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,21 @@ def simulate(dice: Dice, setting: Setting, *, has_intruder: bool = True) -> Hist
     plan_days(world, dice.fork("calendar"))
     live(world, dice.fork("life"))
     _run_errands(world, dice.fork("errands"), setting.errands)
+    for number in range(setting.projects):
+        run_project(world, dice.fork(f"project {number}"))
     intrusions = _intrude(world, dice.fork("intruders")) if has_intruder else []
     steps = [step for intrusion in intrusions for step in intrusion.steps]
     twins = dice.fork("twins")
     for step in steps:
-        for _ in range(int(setting.twins + twins.random())):
+        for _ in range(
+            int(setting.twins / (3 if step.technique.twin.is_grave else 1) + twins.random())
+        ):
             near = step.spot if twins.chance(0.5) else None
             run_errand(world, twins, step.technique, near)
     if not steps:  # or a clean world would be known by its calm
         _run_errands(world, twins, round(setting.twins * setting.steps))
-    _file_idle_tickets(world, dice.fork("tickets"))
+    work_agents(world, dice.fork("agents"))
+    file_idle_tickets(world, dice.fork("tickets"))
     return History(world, intrusions)
 
 
@@ -71,8 +76,11 @@ def _intrude(world: World, dice: Dice) -> list[Intrusion]:
 
 def _run_errands(world: World, dice: Dice, count: int) -> None:
     """They come in clusters, as an intruder's steps and their twins do."""
-    # What needs no ticket is everyday work, and so is commoner.
-    weights = {key: 3 - 2 * each.twin.ticketed for key, each in techniques().items()}
+    # What needs no ticket is everyday work, and so is commoner. So is logging on to a server.
+    weights = {
+        key: 14 if each.reaches and each.where[0] == "windows" else 3.3 - 3 * each.twin.ticketed
+        for key, each in techniques().items()
+    }
     last: Spot | None = None
     for _ in range(count):
         last = (
@@ -84,24 +92,6 @@ def _run_errands(world: World, dice: Dice, count: int) -> None:
             )
             or last
         )
-
-
-def _file_idle_tickets(world: World, dice: Dice) -> None:
-    """Work that was planned, and then put off or done some way that left no record."""
-    org = world.org
-    for _ in range(2 + len(world.tickets) // 3):
-        machine = dice.pick(org.roles[dice.pick(list(org.roles))])
-        person = dice.pick(org.team("devops" if machine.os == "linux" else "sysadmin"))
-        at = world.moment(dice.pick(world.workdays), org.opens + dice.uniform(0, 11))
-        session = Session(world, dice, Deed(""), at, person.account, machine, org.uplink)
-        stories = [
-            s
-            for t in techniques().values()
-            if machine.os in t.where and not t.reaches and not t.steals and not t.twin.on
-            for s in t.twin.stories
-        ]
-        story = dice.pick(stories) if dice.chance(0.4) else chore_for(dice, machine)["story"]
-        file_ticket(session, person, machine.name, at, Performance(session).fill(story))
 
 
 def _close_visits(world: World, dice: Dice) -> None:

@@ -83,6 +83,7 @@ class World:
     provenance: Every event, with its deed.
     exposed: The logons that leave a password's hash in a machine's memory.
     agents: The honest programs that keep running.
+    able: For a technique and a system, who can do its twin on each machine.
     visits: Remote sessions, which are closed when all is done.
     """
 
@@ -103,6 +104,7 @@ class World:
         self.sign_ins: defaultdict[Account, list[SignIn]] = defaultdict(list)
         self.visits: list[Session] = []
         self.agents: list[Session] = []
+        self.able: dict[tuple[str, str], dict[Machine, list[Person]]] = {}
         self.daemons: dict[tuple[Machine, str], Process] = {}
         self._programs: dict[str, Program] = {}
         self._tunnels: defaultdict[str, list[float]] = defaultdict(list)

@@ -40,6 +40,11 @@ class Twin(BaseModel, frozen=True, extra="forbid", defer_build=True):
     after: Script = ""
     ways: tuple[Script, ...] = ()
 
+    @property
+    def is_grave(self) -> bool:
+        """Honest people do it seldom, and never without a ticket that says so."""
+        return self.ticketed == 1
+
 
 class Technique(BaseModel, frozen=True, extra="forbid", defer_build=True):
     """Attributes:
@@ -48,7 +53,7 @@ class Technique(BaseModel, frozen=True, extra="forbid", defer_build=True):
     on: The roles of the machines where it can be done or, for a move, to which it can lead.
     needs: Facts that must hold: about the session, such as "admin", or given by earlier steps.
     gives: Facts that then hold.
-    steals: Whose credentials it yields; a key of `planning.POOLS`.
+    steals: Whose credentials it yields; a key of `access.POOLS`.
     form: The form of the credential that it yields or, for a move, that it takes.
     reaches: The place to which it leads, if it is a way in or a move.
     login: For a way in, the kind of account that it takes over.

@@ -7,6 +7,10 @@ from blueteam_env.scenarios.siem.levels import rows
 
 _FIRST_WITH_A_SHORTCUT_BAR = 4
 _FIRST_WITH_LOOSE_LINKAGE = 6
+_JOINS = {
+    f"joined_by_{name}": "it is handed a true event, and low levels are meant to hang together"
+    for name in ("session", "process", "address", "account")
+}
 
 ENVIRONMENT = Environment(
     name="siem",
@@ -19,12 +23,9 @@ ENVIRONMENT = Environment(
             row["max_steps"],
             "blueteam_env.scenarios.siem.cache:generate",
             may_be_clean=True,
+            reference_bar=0.98,
             shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
-            fair_shortcuts={}
-            if level >= _FIRST_WITH_LOOSE_LINKAGE
-            else {
-                "joined_to_a_true_event": "it is handed a true event, and at this level that is most of the case"
-            },
+            fair_shortcuts={} if level >= _FIRST_WITH_LOOSE_LINKAGE else _JOINS,
             attributes=row,
             is_guided=True,
             episode=HuntEpisode,
@@ -35,5 +36,11 @@ ENVIRONMENT = Environment(
     observation_model=SiemObservation,
     load="blueteam_env.scenarios.siem.files:load",
     export="blueteam_env.scenarios.siem.files:export",
+    analyst="blueteam_env.baselines.siem.analyst:analyst",
+    blind_agents="blueteam_env.baselines.siem.blind:AGENTS",
+    shortcut_agents="blueteam_env.baselines.siem.shortcuts:AGENTS",
+    informed_shortcuts="blueteam_env.evaluation.audit.hunts:HuntShortcuts",
+    surface="blueteam_env.scenarios.siem.records:surface",
+    catalogue="blueteam_env.scenarios.siem.catalogue:entries",
     level_model="blueteam_env.scenarios.siem.levels:Level",
 )

@@ -48,10 +48,10 @@ class SiemEpisode(Episode[HuntScenario], ABC):
 
     @verb(read_only=True, slow=True)
     def query(self, sql: str) -> str:
-        """Run one SQLite SELECT, and show at most 50 rows. Text compares without case.
+        """Run one SQLite SELECT, and show at most 50 rows, 8 KB, and 300 characters a value.
 
         Args:
-            sql: The query. Joins, WITH, window functions, date arithmetic and REGEXP all work.
+            sql: The query. Joins, WITH, date arithmetic and REGEXP work, and text has no case.
         """
         self._result = self.select(sql)
         return str(self._result)

@@ -72,6 +72,9 @@ class HuntEpisode(SiemEpisode):
         queries = [{"action_type": "query", "sql": hop.sql} for hop in key.trail]
         return [*queries, {"action_type": "submit_report", "report": siem.right_report(key)}]
 
+    def reasons(self) -> list[str]:
+        return [hop.why for hop in self.scenario.key.trail]
+
     def review(self) -> Review:
         key, answer = self.scenario.key, self._answer or siem.Answer()
         marking = siem.mark(answer, key)

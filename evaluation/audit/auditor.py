@@ -6,6 +6,7 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
+from blueteam_env.envs.environment import resolve
 from blueteam_env.envs.registry import RegisteredTask
 from blueteam_env.evaluation import memorisers
 from blueteam_env.evaluation.agents import REFERENCE, blind_agents, scripted_agents, shortcut_agents
@@ -14,7 +15,15 @@ from blueteam_env.evaluation.audit.bars import Bar, Result
 from blueteam_env.evaluation.audit.findings import TaskAudit
 from blueteam_env.evaluation.audit.rules import Stage
 from blueteam_env.evaluation.audit.surface import TREE, SurfaceTree
-from blueteam_env.evaluation.audit.trials import Trial, study, try_agents, try_pair
+from blueteam_env.evaluation.audit.trials import (
+    GUIDED,
+    Informed,
+    Trial,
+    guide,
+    study,
+    try_agents,
+    try_pair,
+)
 from blueteam_env.evaluation.workers import Map
 
 _FEWEST_TO_TRAIN_ON = 20
@@ -41,6 +50,7 @@ class _Auditor:
         self._faults: defaultdict[str, list[str]] = defaultdict(list)
         self._notes: list[str] = []
         self._scripts: dict[str, memorisers.Script] = {}
+        self._informed: Informed | None = None
         self._tree: SurfaceTree | None = None
 
     def generated(self, count: int) -> TaskAudit:
@@ -68,7 +78,11 @@ class _Auditor:
         """One scenario proves little either way, so nothing found here fails the audit."""
         stage = Stage.at(self._task, None)
         self._tally(
-            try_agents(stage, scripted_agents(self._task.environment), self._spare_key(stage))
+            try_agents(
+                stage,
+                scripted_agents(self._task.environment) | guide(stage),
+                self._spare_key(stage),
+            )
         )
         missed = [
             name
@@ -91,8 +105,12 @@ class _Auditor:
     def _learn(self, count: int) -> None:
         """Fit the memorisers and the tree on the train split."""
         lessons = self._spread(partial(study, self._task), range(count))
-        solutions, rows = zip(*self._track(lessons, count, f"{self._task.id} train"), strict=True)
+        solutions, rows, studied = zip(
+            *self._track(lessons, count, f"{self._task.id} train"), strict=True
+        )
         self._scripts = memorisers.memorised(self._task, solutions)
+        if informed := self._task.environment.informed_shortcuts:
+            self._informed = resolve(informed)(studied)
         if not any(rows):
             self._notes.append("NOT CHECKED: the surface tree, as the task gives no surface rows.")
         elif not surface.is_available():
@@ -105,9 +123,12 @@ class _Auditor:
         task, environment = self._task.task, self._task.environment
         held: dict[str, Bar | None] = {}
         if environment.analyst:
-            held[REFERENCE] = bars.reference_bar(task)
+            held[REFERENCE] = None if task.is_guided else bars.reference_bar(task)
+        if task.is_guided:
+            held[GUIDED] = bars.reference_bar(task)
         held |= dict.fromkeys(self._blind_names(), bars.blind_bar(task))
-        held |= dict.fromkeys(shortcut_agents(environment), bars.shortcut_bar(task))
+        helped = self._informed.names if self._informed else []
+        held |= dict.fromkeys([*shortcut_agents(environment), *helped], bars.shortcut_bar(task))
         held |= {name: None for name in task.fair_shortcuts if name in held and name != REFERENCE}
         return held | ({TREE: bars.SURFACE_BAR} if self._tree else {})
 
@@ -115,7 +136,9 @@ class _Auditor:
         return [*blind_agents(self._task.environment), *self._scripts]
 
     def _play(self, names: Collection[str], starts: range) -> None:
-        pairs = self._spread(partial(try_pair, self._task, names, self._scripts), starts)
+        pairs = self._spread(
+            partial(try_pair, self._task, names, self._scripts, informed=self._informed), starts
+        )
         for pair in self._track(pairs, len(starts), f"{self._task.id} test"):
             for trial in pair:
                 self._tally(trial)
@@ -133,14 +156,15 @@ class _Auditor:
         means = {k: fmean(each.value for each in v) for k, v in self._results.items() if v}
         fair = {name: why for name, why in task.fair_shortcuts.items() if name in means}
         blind = {name: means[name] for name in self._blind_names() if name not in fair}
-        shortcuts = {k: v for k, v in means.items() if k not in (REFERENCE, TREE, *blind)}
-        if REFERENCE not in means:
+        shortcuts = {k: v for k, v in means.items() if k not in (REFERENCE, GUIDED, TREE, *blind)}
+        if not means.keys() & {REFERENCE, GUIDED}:
             self._notes.append("NOT CHECKED: that the task can be solved, as it has no analyst.")
         if self._tree and TREE not in means:
             self._notes.append("NOT CHECKED: the surface tree, as no scenario has mixed rows.")
         return TaskAudit(
             n=count,
             reference=means.get(REFERENCE),
+            guided=means.get(GUIDED),
             best_blind=max(blind.values(), default=None),
             blind=blind,
             best_shortcut=max((v for k, v in shortcuts.items() if k not in fair), default=None),
@@ -148,7 +172,8 @@ class _Auditor:
             fair=fair,
             surface_tree=means.get(TREE),
             bars={
-                "reference": bars.reference_bar(task).level,
+                "reference": None if task.is_guided else bars.reference_bar(task).level,
+                "guided": bars.reference_bar(task).level if task.is_guided else None,
                 "blind": bars.blind_bar(task).level,
                 "shortcut": task.shortcut_bar,
                 "surface_tree": bars.SURFACE_BAR.level,

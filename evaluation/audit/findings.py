@@ -12,6 +12,7 @@ class TaskAudit:
 
     Attributes:
         n: The scenarios that every agent played.
+        guided: The guide's mean, on a task that has one.
         extended: Agents that were too near their bar to judge, with the scenarios they went on to.
         fair: Agents that the task declares to be a good answer, with the reason. They are listed
             under `shortcuts`, and held to no bar.
@@ -32,6 +33,7 @@ class TaskAudit:
     extended: dict[str, int] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    guided: float | None = None
 
 
 def table(audits: Mapping[str, TaskAudit]) -> Table:
@@ -49,7 +51,11 @@ def table(audits: Mapping[str, TaskAudit]) -> Table:
         ]
         for task_id, audit in audits.items()
     ]
-    return Table(header, rows, frozenset({"n", "reference", "surface tree"}))
+    if any(each.guided is not None for each in audits.values()):
+        header.insert(2, "guide")
+        for row, audit in zip(rows, audits.values(), strict=True):
+            row.insert(2, figure(audit.guided))
+    return Table(header, rows, frozenset({"n", "guide", "reference", "surface tree"}))
 
 
 def remarks(audits: Mapping[str, TaskAudit]) -> list[str]:

@@ -1,9 +1,9 @@
 """The work that is spread over processes. A scenario is built once, for all of the agents."""
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from blueteam_env.baselines.agent import Agent, play
 from blueteam_env.baselines.blind import reciter
@@ -18,6 +18,23 @@ from blueteam_env.evaluation.memorisers import Script, solution
 from blueteam_env.evaluation.records import Slot
 from blueteam_env.evaluation.runner import describe
 from blueteam_env.scenarios.draws import draw
+
+GUIDED = "guided"
+
+
+class Informed(Protocol):
+    """Shortcuts that are helped by answer keys. An object of the class must be fit to pickle."""
+
+    names: list[str]
+
+    def __init__(self, lessons: Sequence[Any]) -> None: ...
+
+    @staticmethod
+    def study(scenario: Any) -> Any:
+        """The lesson of one training scenario."""
+
+    def scripts(self, scenario: Any, names: Iterable[str]) -> dict[str, Script]:
+        """The actions of those of its shortcuts that are named."""
 
 
 @dataclass
@@ -34,21 +51,36 @@ class Trial:
     rows: Rows = ()
 
 
-def study(task: RegisteredTask, index: int) -> tuple[Script, Rows]:
-    """What the memorisers and the tree learn from a training scenario."""
+def study(task: RegisteredTask, index: int) -> tuple[Script, Rows, Any]:
+    """What the memorisers, the tree and the informed shortcuts learn from a training scenario."""
     stage = Stage.at(task, ("train", index))
-    return solution(task, stage.scenario), _rows(stage)
+    informed = task.environment.informed_shortcuts
+    lesson = resolve(informed).study(stage.scenario) if informed else None
+    return solution(task, stage.scenario), _rows(stage), lesson
+
+
+def guide(stage: Stage) -> dict[str, Agent]:
+    """The guide of a task that has one, by its name in the audit."""
+    return (
+        {GUIDED: reciter(solution(stage.task, stage.scenario))} if stage.task.task.is_guided else {}
+    )
 
 
 def try_pair(
-    task: RegisteredTask, names: Collection[str], scripts: Mapping[str, Script], index: int
+    task: RegisteredTask,
+    names: Collection[str],
+    scripts: Mapping[str, Script],
+    index: int,
+    informed: Informed | None = None,
 ) -> list[Trial]:
     """Play the test scenarios `index` and `index + 1`. Each lends the other its key."""
     agents = scripted_agents(task.environment) | {k: reciter(v) for k, v in scripts.items()}
-    chosen = {name: agent for name, agent in agents.items() if name in names}
     stages = [Stage.at(task, ("test", each)) for each in (index, index + 1)]
     trials = []
     for number, (stage, other) in enumerate(zip(stages, reversed(stages), strict=True), index):
+        helped = informed.scripts(stage.scenario, names) if informed else {}
+        players = agents | guide(stage) | {name: reciter(each) for name, each in helped.items()}
+        chosen = {name: agent for name, agent in players.items() if name in names}
         trial = try_agents(stage, chosen, other.scenario.key)
         trial.clean = (
             task.task.may_be_clean and draw(task.id, task.task.version, "test", number).clean

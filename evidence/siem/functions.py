@@ -39,14 +39,6 @@ _LENT_CALL = 80
 _REMEMBERED = 8192
 
 
-class TooMuchWorkError(ActionError):
-    def __init__(self) -> None:
-        super().__init__(
-            "the query needs more work than is allowed; filter by host or time first, "
-            "and join with = on a plain column"
-        )
-
-
 class Meter:
     """Counts one query's work, and gives its connection the functions that report to it."""
 
@@ -82,7 +74,10 @@ class Meter:
     def charge(self, work: int) -> None:
         self.left -= work
         if self.left < 0:
-            raise TooMuchWorkError
+            raise ActionError(
+                "the query needs more work than is allowed; filter by host or time first, "
+                "and join with = on a plain column"
+            )
 
     def _tick(self) -> bool:
         self.charge(1000)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 MAX_ROWS = 50
-MAX_CELL_LENGTH = 500
-_MAX_BYTES = 15_000
+MAX_CELL_LENGTH = 300
+_MAX_BYTES = 8000
 _MAX_NAME_LENGTH = 60
 _ONE_LINE = str.maketrans({"\t": "␉", "\n": "␊", "\r": "␍", "\0": "␀"})
 
@@ -50,7 +50,8 @@ class Result:
             any(each is not None for each in column) for column in zip(*self.rows, strict=True)
         ]
         kept = [place for place, is_filled in enumerate(filled) if is_filled or not any(filled)]
-        lines = [_line([row[place] for place in kept]) for row in (self.columns, *self.rows)]
+        table: list[Sequence[Cell]] = [self.columns, *self.rows]
+        lines = [_line([row[place] for place in kept]) for row in table]
         if left := self.total - len(self.rows):
             amount = f"{left:,}" if self.is_exact else f"At least {left:,}"
             lines.append(

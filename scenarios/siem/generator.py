@@ -24,6 +24,7 @@ from blueteam_env.world.sensors.log import Record, timestamp
 from blueteam_env.world.sensors.siem import Collector, Row, as_row
 from blueteam_env.world.simulation import History, simulate
 from blueteam_env.world.state import Deed, World
+from blueteam_env.world.tickets import file_from_outside
 
 _JOINED_TO = ("assets", "staff", "dhcp", "vpn")  # by pivots
 
@@ -42,6 +43,15 @@ class Logs:
 
 def build(level: Level, draw: Draw, database: Path) -> tuple[Case, HuntKey]:
     """Write a scenario's tables to a new file, and return the rest of it."""
+    case, key = _build(level, draw, database)
+    if not key.steps and not draw.clean:
+        # No general query finds this intruder, so it would be unfair without a true lead.
+        database.unlink()
+        case, key = _build(level.model_copy(update={"lead": "first"}), draw, database)
+    return case.model_copy(update={"is_lead_sure": level.lead in ("first", "later")}), key
+
+
+def _build(level: Level, draw: Draw, database: Path) -> tuple[Case, HuntKey]:
     logs = record(level, draw)
     write_database(database, logs.rows)
     given = logs.deeds[logs.lead["event_id"] - 1] if logs.lead else None
@@ -63,7 +73,6 @@ def build(level: Level, draw: Draw, database: Path) -> tuple[Case, HuntKey]:
         about=_about(logs.history.world),
         rows={name: len(logs.rows.get(name, ())) for name in tables()},
         lead=logs.lead,
-        is_lead_sure=level.lead in ("first", "later"),
     )
     return case, write_key(logs.history, logs.records, logs.deeds, trail, logs.lead, logs.lure)
 
@@ -88,21 +97,16 @@ def record(level: Level, draw: Draw) -> Logs:
 
 
 def _plant_lure(dice: Dice, history: History) -> Lure | None:
-    if not history.intrusions:
-        return None
-    involved = {
-        account
-        for each in history.intrusions
-        for account in (*each.stolen, *(s.spot.account for s in each.steps))
-    }
-    innocent = dice.pick(
-        [p.account.name for p in history.world.org.people if p.account not in involved]
-        or ["administrator"]
-    )
-    drawn = draw_lure(dice, innocent)
-    if drawn and history.intrusions[0].leave_note(dice, drawn[1]):
-        return drawn[0]
-    return None
+    """It comes by mail to the service desk. In an intruder's session it would give that away."""
+    involved = {step.spot.account for each in history.intrusions for step in each.steps}
+    involved.update(account for each in history.intrusions for account in each.stolen)
+    innocents = [
+        each.account.name for each in history.world.org.people if each.account not in involved
+    ]
+    drawn = draw_lure(dice, dice.pick(innocents)) if innocents else None
+    if drawn:
+        file_from_outside(history.world, dice, drawn[1])
+    return drawn[0] if drawn else None
 
 
 def _pick_lead(

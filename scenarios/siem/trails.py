@@ -25,7 +25,9 @@ from blueteam_env.world.state import Deed, Software, Ticket
 Row = dict[str, Any]
 _QUERIES = "siem/data/trails.toml"
 _BLANK = re.compile(r"\{(\w+)(?::(bare|-?\d+))?(?::(\d+))?\}")
-_ALIKE = 4  # of one step's rows of one kind, so many are pivoted from
+_MACRO = re.compile(r"<(\w+)>")
+_ALIKE = 2  # of one step's rows of one kind, so many are pivoted from
+_COLUMNS = ("event_id", "time", "host", "source", "account", "address", "what", "n")
 _MOST_CLEARED = 25  # twins, by one query
 
 
@@ -33,7 +35,6 @@ _MOST_CLEARED = 25  # twins, by one query
 class _Query:
     sql: str
     why: str
-    table: str
     source: "_Query | None"
     rows: list[Row] = field(default_factory=list)
     hunt: int | None = None  # its place among the general queries
@@ -72,42 +73,33 @@ def find_trail(
 
 
 @cache
-def hunts() -> list[tuple[str, str, str]]:
-    """The general queries: each one's SQL, reason and table."""
-    return [(_select(each), each["why"], each["to"]) for each in table(_QUERIES)["hunts"]]
+def queries(kind: str) -> list[tuple[str, dict[str, Any]]]:
+    """The "hunts" or the "pivots": each one's SQL, and its entry in the data file."""
+    return [(_select(each), each) for each in table(_QUERIES)[kind]]
 
 
 def _select(entry: Mapping[str, Any]) -> str:
-    shown, source = table(_QUERIES)["columns"][entry["to"]], f"{entry['to']} WHERE {entry['where']}"
-    if "group" not in entry:
-        return f"SELECT event_id, time, host, {shown} FROM {source} ORDER BY 1"
-    return (
-        f"SELECT min(event_id) AS event_id, time, host, {shown}, count(*) AS n "
-        f"FROM {source} GROUP BY {entry['group']} ORDER BY n, 1"
-    )
-
-
-@cache
-def _pivots(source: str) -> list[tuple[str, dict[str, Any]]]:
+    """One query over several tables, whose rows all get the same columns."""
     facts = table(_QUERIES)
-    login = "{user}" if source == "vpn" else "{userPrincipalName:bare}"
-    return [
-        (
-            _select(each).replace("{holder}", facts["macros"]["holder"]).replace("{login}", login),
-            each,
-        )
-        for each in facts["pivots"]
-        if source in each["from"].split()
+    parts = [
+        f"SELECT event_id, time, host, '{name}' source, {facts['columns'][name]} FROM {name} e WHERE {test}"
+        for name, test in entry["where"].items()
     ]
+    order = "abs(event_id - {event_id})" if "from" in entry else "n, event_id"
+    sql = (
+        f"SELECT * FROM (SELECT min(event_id) event_id, substr(time, 1, 19) time, host, source, account, address, "
+        f"substr(what, 1, 70) what, count(*) n FROM ({' UNION ALL '.join(parts)}) "
+        f"GROUP BY {entry.get('group', '<alike>')}) ORDER BY {order}"
+    )
+    for _ in range(2):  # a macro may use another
+        sql = _MACRO.sub(lambda found: facts["macros"][found[1]], sql)
+    return sql
 
 
 def _applies(pivot: Mapping[str, Any], row: Row) -> bool:
-    def matches(column: str, pattern: str) -> bool:
-        value = " ".join(map(str, row.values())) if column == "text" else row[column]
-        return value is not None and re.fullmatch(pattern, str(value)) is not None
-
-    return all(matches(*each) for each in pivot.get("only", {}).items()) and not any(
-        matches(*each) for each in pivot.get("unless", {}).items()
+    return row["source"] in pivot["from"].split() and all(
+        row[column] is not None and re.search(pattern, row[column])
+        for column, pattern in pivot.get("only", {}).items()
     )
 
 
@@ -130,6 +122,10 @@ def filled(template: str, row: Row) -> str:
     return _BLANK.sub(literal, template)
 
 
+def _matches(pattern: Any, text: Any) -> bool:
+    return re.search(pattern, str(text), re.IGNORECASE) is not None
+
+
 class _Search:
     def __init__(
         self, database: Path, deeds: Sequence[Deed], sample: Rows, steps: Sequence[Deed]
@@ -138,60 +134,53 @@ class _Search:
         self.queries: list[_Query] = []
         self._database = database
         self._sample = apsw.Connection(":memory:")
+        self._sample.create_scalar_function("regexp", _matches)
         fill(self._sample, sample)
         self._unfound = set(steps)
         self._seen: set[int] = set()
         self._alike: Counter[tuple[Any, ...]] = Counter()
         self._tried: set[str] = set()
-        self._frontier: deque[tuple[str, Row, _Query | None]] = deque()
+        self._frontier: deque[tuple[Row, _Query | None]] = deque()
 
     def deed_of(self, row: Row) -> Deed:
-        return self.deeds[row["event_id"] - 1]
+        return self.deeds[int(row["event_id"]) - 1]
 
     def explore(self, lead: Row | None) -> None:
         if lead and self.deed_of(lead).intruder is not None:
-            self._frontier.append(("alerts", lead, None))
+            self._frontier.append(
+                (lead | {"source": "alerts", "address": None, "what": lead["detail"]}, None)
+            )
         self._follow()
-        for place, (sql, why, name) in enumerate(hunts()):
+        for place, (sql, hunt) in enumerate(queries("hunts")):
             if self._unfound:
-                self._run(_Query(sql, why, name, None, hunt=place))
+                self._run(_Query(sql, hunt["why"], None, hunt=place))
                 self._follow()
         self._sample.close()
 
     def _follow(self) -> None:
         while self._frontier and self._unfound:
-            source, row, shown_by = self._frontier.popleft()
-            for template, pivot in _pivots(source):
+            row, shown_by = self._frontier.popleft()
+            for template, pivot in queries("pivots"):
                 if _applies(pivot, row) and (sql := filled(template, row)) not in self._tried:
                     self._tried.add(sql)
-                    if pivot.get("needs_all") or self._promises(sql, pivot["to"]):
-                        self._run(_Query(sql, pivot["why"], pivot["to"], shown_by))
+                    if pivot.get("needs_all") or self._promises(sql):
+                        self._run(_Query(sql, pivot["why"], shown_by))
 
-    def _promises(self, sql: str, name: str) -> bool:
-        cursor = self._sample.execute(sql)
+    def _promises(self, sql: str) -> bool:
         return any(
-            self._is_news(
-                name, dict(zip((c for c, _ in cursor.get_description()), each, strict=True))
-            )
-            for each in cursor
+            self._is_news(dict(zip(_COLUMNS, each, strict=True)))
+            for each in self._sample.execute(sql)
         )
 
-    def _kind(self, name: str, row: Row) -> tuple[Any, ...]:
-        return (
-            self.deed_of(row),
-            name,
-            row["host"],
-            row.get("EventID"),
-            row.get("errorCode"),
-            not row.get("tunnelip"),
-        )
+    def _kind(self, row: Row) -> tuple[Any, ...]:
+        return self.deed_of(row), row["source"], row["host"], row["account"], row["address"]
 
-    def _is_news(self, name: str, row: Row) -> bool:
+    def _is_news(self, row: Row) -> bool:
         is_intruders = self.deed_of(row).intruder is not None
         return (
             is_intruders
             and row["event_id"] not in self._seen
-            and self._alike[self._kind(name, row)] < _ALIKE
+            and self._alike[self._kind(row)] < _ALIKE
         )
 
     def _run(self, query: _Query) -> None:
@@ -201,11 +190,11 @@ class _Search:
             return
         self.queries.append(query)
         for row in query.rows:
-            if self._is_news(query.table, row):
+            if self._is_news(row):
                 self._seen.add(row["event_id"])
-                self._alike[self._kind(query.table, row)] += 1
+                self._alike[self._kind(row)] += 1
                 self._unfound.discard(self.deed_of(row))
-                self._frontier.append((query.table, row, query))
+                self._frontier.append((row, query))
 
 
 class _Pruner:
@@ -274,15 +263,13 @@ class _Pruner:
             and (query.hunt is not None or deed.technique in alike)
         ]  # fmt: skip
         cleared.update(deed for deed, _ in twins)
-        for name, kind in (("tickets", Ticket), ("software", Software)):
-            clearing = table(_QUERIES)["clearings"][name]
-            tests = [
-                filled(clearing["each"], row)
-                for deed, row in twins
-                if isinstance(deed.clearance, kind)
-            ]
-            if tests:
-                sql = clearing["sql"].format(
-                    " OR ".join(list(dict.fromkeys(tests))[:_MOST_CLEARED])
-                )
-                yield Hop(sql=sql, why=clearing["why"], after=place)
+        clearing = table(_QUERIES)["clearing"]
+        rows = [row for deed, row in twins if isinstance(deed.clearance, Ticket | Software)][
+            :_MOST_CLEARED
+        ]
+        if rows:
+            tests = (
+                " OR ".join(dict.fromkeys(filled(each, row) for row in rows))
+                for each in clearing["each"]
+            )
+            yield Hop(sql=clearing["sql"].format(*tests), why=clearing["why"], after=place)

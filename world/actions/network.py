@@ -83,9 +83,10 @@ def hold(s: Session, shortest: str, longest: str) -> None:
 
 
 @action
-def scan(s: Session, ports: str) -> None:
+def scan(s: Session, ports: str, system: str = "") -> None:
     """Try some ports on a good part of the servers."""
     servers = [m for m in s.world.org.machines.values() if not m.owner and m is not s.machine]
+    servers = [each for each in servers if system in ("", each.os)]
     listening = table("data/programs.toml")["ports"]
     for server in s.dice.sample(servers, min(len(servers), s.dice.integer(6, 16))):
         for port in map(int, ports.split(",")):

@@ -70,7 +70,8 @@ def back(s: Session) -> None:
 def powershell(s: Session, code: str) -> None:
     """Run PowerShell code: at the prompt if there is one, or else on a command line."""
     shell = _terminal(s, "powershell.exe")
-    if shell and shell.program.name in _POWERSHELL_HOSTS:
+    # Some programs that stay have PowerShell built in, and so start nothing.
+    if shell and (shell.program.name in _POWERSHELL_HOSTS or (s.runs and not s.wraps)):
         s.process = shell
         s.think()
     else:

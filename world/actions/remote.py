@@ -1,8 +1,10 @@
 """Logging on: at a desk, to another machine, or to the VPN."""
 
+from typing import Any
+
 from blueteam_env.world import events
 from blueteam_env.world.actions.network import reach
-from blueteam_env.world.actions.programs import launch, service
+from blueteam_env.world.actions.programs import launch, run, service
 from blueteam_env.world.events import Authentication, Logon
 from blueteam_env.world.organisation import HOUR, SYSTEM, WEB_USER, Account, Machine
 from blueteam_env.world.session import RefusedError, Session, action
@@ -10,13 +12,13 @@ from blueteam_env.world.session import RefusedError, Session, action
 _EXPOSING = ("console", "desktop", "batch", "service")
 
 
-def check(s: Session, account: Account, kind: str, **details: object) -> None:
+def check(s: Session, account: Account, kind: str, **details: Any) -> None:
     """The domain controller nearest to this machine checks an account."""
     controllers = s.world.org.roles["dc"]
     controller = controllers[ord(s.machine.name[-1]) % len(controllers)]
     s.record(
         Authentication(s.tick(0.05), controller, account, kind, s.machine, s.address, **details)
-    )  # type: ignore[arg-type]
+    )
 
 
 def log_on(
@@ -29,7 +31,7 @@ def log_on(
     """
     proof = _prove(s, target, account, is_wrong=is_wrong)
     connection = reach(s, target, port)
-    may = account.may_use(target) or port == 445
+    may = account.may_use(target) or port == 445  # anyone in the domain may open a share
     failure = "password" if is_wrong else None if may else "rights"
     logon = s.record(Logon(s.tick(), target, account, kind, proof, connection, failure))
     if failure:
@@ -107,6 +109,9 @@ def remote_service(s: Session, target: str, login: str, name: str) -> Session:
     machine, account = _named(s, target, login)
     session = log_on(s, machine, account, "network", 445)
     if not account.is_admin_of(machine):
+        s.record(
+            events.ShareAccess(session.tick(), machine, account, session.logon, "IPC$", "svcctl")
+        )
         raise RefusedError
     copy = events.ShareAccess(
         session.tick(), machine, account, session.logon, "ADMIN$", f"{name}.exe", True
@@ -125,7 +130,7 @@ def remote_service(s: Session, target: str, login: str, name: str) -> Session:
 def ssh(s: Session, target: str, login: str) -> Session:
     s.think()
     if s.shell:
-        launch(s, f"ssh {login}@{target}", s.shell)
+        run(s, f"ssh {login}@{target}")
     session = log_on(s, *_named(s, target, login), "ssh", 22)
     session.shell = launch(session, "bash", s.world.daemon(session.machine, "sshd"))
     return session
@@ -188,6 +193,7 @@ def vpn(s: Session, login: str) -> Session:
     session.tunnel = s.record(
         events.Tunnel(session.think(), s.machine, account, s.uplink, "up", address)
     )
+    session.at += s.dice.skewed(40, 200)
     s.world.visits.append(session)
     return session
 

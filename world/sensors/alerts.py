@@ -92,13 +92,13 @@ def _first_match(kind: str, text: str) -> dict[str, Any]:
 
 
 def most_telling(happened: Sequence[events.Event]) -> events.Event:
-    """Of some events that rules can read, the first that is likeliest to raise an alert."""
+    """Of some events that rules can read, the last that is likeliest to raise an alert."""
 
     def chance(event: events.Event) -> float:
         seen = facts(event)
         return float(_first_match(seen[0], seen[3])["chance"]) if seen else 0
 
-    return max(happened, key=chance)
+    return max(reversed(happened[:12]), key=chance)
 
 
 class Alerts(Sensor):

@@ -1,0 +1,56 @@
+"""A hunt's rows with their labels, for the audit."""
+
+from collections import Counter
+from contextlib import closing
+from typing import Any
+
+import apsw
+
+from blueteam_env.evidence.siem.schema import tables
+from blueteam_env.graders import siem
+from blueteam_env.scenarios.siem.scenario import HuntScenario
+
+Row = dict[str, Any]
+
+
+def event_rows(scenario: HuntScenario) -> dict[int, Row]:
+    """Every event's values that are not null, and its table as `source`, by its id."""
+    found = {}
+    with closing(apsw.Connection(str(scenario.present()), apsw.SQLITE_OPEN_READONLY)) as connection:
+        for table in tables().values():
+            names = [column.name for column in table.columns]
+            for row in (
+                () if table.is_context else connection.execute(f"SELECT * FROM {table.name}")
+            ):
+                found[row[0]] = {n: v for n, v in zip(names, row, strict=True) if v is not None} | {
+                    "source": table.name
+                }
+    return found
+
+
+def surface(scenario: HuntScenario) -> list[tuple[dict[str, float], bool]]:
+    """A row for each step and each twin, with features of its first event that should say nothing."""
+    key, rows = scenario.key, event_rows(scenario)
+    if key.actions is None:
+        return []
+    distances = siem.unpack(key.actions)
+    sizes = Counter(each - siem.number_at(distances, each) for each in rows)
+    guilt = dict.fromkeys(key.twins, False) | {step.event_ids[0]: True for step in key.steps}
+    on_host = Counter(row["host"] for row in rows.values())
+    alerts = Counter(row["host"] for row in rows.values() if row["source"] == "alerts")
+
+    def features(row: Row) -> dict[str, float]:
+        time = row["time"]
+        return {
+            "minute_of_the_hour": int(time[14:16]),
+            "millisecond": int(time[20:]),
+            "last_digit_of_id": row["event_id"] % 10,
+            "process_id": row.get("ProcessId", row.get("pid", 0)),
+            "port": row.get("SourcePort", row.get("IpPort", row.get("id_orig_p", 0))),
+            "length_of_record": sum(len(str(each)) for each in row.values()),
+            "records_of_the_action": sizes[row["event_id"]],
+            "share_of_events_on_host": on_host[row["host"]] / len(rows),
+            "alerts_on_host": alerts[row["host"]],
+        }
+
+    return [(features(rows[first]), is_guilty) for first, is_guilty in guilt.items()]
