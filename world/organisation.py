@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from blueteam_env.world.outside import Outside, Uplink
@@ -135,15 +136,15 @@ class Organisation:
     services: dict[str, Account] = field(default_factory=dict)  # by what they do
     roles: dict[str, list[Machine]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.domain.partition(".")[0].replace("-", "")
 
-    @property
+    @cached_property
     def netbios(self) -> str:
         return self.name.upper()[:15]
 
-    @property
+    @cached_property
     def realm(self) -> str:
         return f"corp.{self.domain}"
 

@@ -9,7 +9,7 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from blueteam_env.world import actions as actions  # importing it fills the library
 from blueteam_env.world.internet import domain_name
@@ -20,6 +20,7 @@ from blueteam_env.world.wordlists import table, words
 _LINE = re.compile(r"(?:(\d+)-(\d+)x )?(\w+)(?: (.*))?")
 _CHOICE = re.compile(r"\[\[(.*?)\]\]")
 _BLANK = re.compile(r"\{([a-z][a-z_0-9]*)\}")
+_Part = list[str] | tuple[str, str, bool]  # a choice; or a blank's name, its kind, and if it is kept
 
 
 def _server(roles: str) -> Callable[[Session], str]:
@@ -114,27 +115,40 @@ class Performance:
         return self.session
 
     def fill(self, text: str) -> str:
-        if "[[" in text:
-            text = _CHOICE.sub(self._choose, text)
-        return _BLANK.sub(self._blank, text) if "{" in text else text
+        parts = _parts(text)
+        if not parts:
+            return text
+        return "".join([part if isinstance(part, str) else self._value(part) for part in parts])
 
-    def _choose(self, choice: re.Match[str]) -> str:
-        return self.session.dice.pick(choice[1].split("|"))
-
-    def _blank(self, blank: re.Match[str]) -> str:
-        name = blank[1]
+    def _value(self, part: _Part) -> str:
+        if isinstance(part, list):
+            return self.fill(self.session.dice.pick(part))
+        name, kind, is_kept = part
         if name in self.blanks:
             return self.blanks[name]
         if name in _FACTS:
             return _FACTS[name](self.session)
-        kind = name.removeprefix("any_").rstrip("0123456789")
         if kind in _DRAWN:
             value = _DRAWN[kind](self.session)
         else:
             value = self.fill(self.session.dice.pick(table("data/vocabulary.toml")[kind]))
-        if not name.startswith("any_"):
+        if is_kept:
             self.blanks[name] = value
         return value
+
+
+@lru_cache(8192)
+def _parts(text: str) -> list[str | _Part]:
+    """A text as plain pieces, choices and blanks; or nothing, if all of it is plain."""
+    parts: list[str | _Part] = []
+    for place, piece in enumerate(_CHOICE.split(text)):
+        if place % 2:
+            parts.append(piece.split("|"))
+            continue
+        for at, word in enumerate(_BLANK.split(piece)):
+            kind = word.removeprefix("any_").rstrip("0123456789")
+            parts += [(word, kind, not word.startswith("any_"))] if at % 2 else [word] * bool(word)
+    return [] if parts == [text] else parts
 
 
 @cache

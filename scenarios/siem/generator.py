@@ -1,7 +1,9 @@
 """Cuts a hunt from a simulated world: its tables, its lead, and a key in which all is findable."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,12 +45,25 @@ class Logs:
 
 def build(level: Level, draw: Draw, database: Path) -> tuple[Case, HuntKey]:
     """Write a scenario's tables to a new file, and return the rest of it."""
-    case, key = _build(level, draw, database)
+    with _no_collections():
+        case, key = _build(level, draw, database)
     if not key.steps and not draw.clean:
         # No general query finds this intruder, so it would be unfair without a true lead.
         database.unlink()
         case, key = _build(level.model_copy(update={"lead": "first"}), draw, database)
     return case.model_copy(update={"is_lead_sure": level.lead in ("first", "later")}), key
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """A world is millions of objects that all stay in use, which Python would walk many times."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _build(level: Level, draw: Draw, database: Path) -> tuple[Case, HuntKey]:

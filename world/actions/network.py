@@ -1,5 +1,6 @@
 """Connections: to the internet, to the organisation's machines, and to its public site."""
 
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from blueteam_env.world.events import Connection, Lookup, Request
@@ -12,8 +13,13 @@ _SMALL, _PAGE = "600-6000", "4000-900000"
 
 def size(s: Session, span: str) -> int:
     """A number of bytes within a span such as "500-2e6"."""
+    return int(s.dice.skewed(*_bounds(span)))
+
+
+@lru_cache(256)
+def _bounds(span: str) -> tuple[float, float]:
     low, _, high = span.partition("-")
-    return int(s.dice.skewed(float(low), float(high)))
+    return float(low), float(high)
 
 
 def dial(

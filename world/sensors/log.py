@@ -14,6 +14,8 @@ from blueteam_env.world.setting import Setting
 # Sensor time, table, the values from `host` on, and the event.
 Record = tuple[float, str, tuple[Any, ...], Event]
 F = TypeVar("F", bound=Callable[..., None])
+_SECONDS = [f":{each:02}" for each in range(60)]
+_MILLISECONDS = [f".{each:03}" for each in range(1000)]
 
 
 def sees(kind: type[Event]) -> Callable[[F], F]:
@@ -69,8 +71,8 @@ class Sensor:
 
 
 def timestamp(at: float) -> str:
-    minute, milliseconds = divmod(int(at * 1000), 60_000)
-    return f"{_minute(minute)}:{milliseconds / 1000:06.3f}"
+    second, milliseconds = divmod(int(at * 1000), 1000)
+    return _minute(second // 60) + _SECONDS[second % 60] + _MILLISECONDS[milliseconds]
 
 
 @lru_cache(64)

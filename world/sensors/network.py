@@ -1,6 +1,6 @@
 """What the network's own equipment records: Zeek, DHCP, the VPN and the gateway."""
 
-import base64
+import binascii
 import hashlib
 from functools import lru_cache
 
@@ -27,6 +27,7 @@ _USER_AGENTS = {
     "svchost.exe": "Microsoft BITS/7.8",
     "powershell.exe": "Mozilla/5.0 (Windows NT; Windows NT 10.0; en-US) WindowsPowerShell/5.1.22621.4391",
 }
+_LETTERS = bytes.maketrans(b"+/", b"Zk")
 _TLS_LIBRARIES = 6  # programs share a few, so a fingerprint names no program
 
 
@@ -40,7 +41,9 @@ class Zeek(Sensor):
     """It sits between the subnets, so it misses what stays within one."""
 
     def _uid(self) -> str:
-        return "C" + base64.b64encode(self.dice.noise(13), b"Zk").decode()[:17]
+        random = self.dice.random
+        bits = int(random() * 2**52) << 52 | int(random() * 2**52)
+        return f"C{binascii.b2a_base64(bits.to_bytes(13)).translate(_LETTERS)[:17].decode()}"
 
     def _is_inside(self, address: str) -> bool:
         return address.startswith(f"{self.org.network}.")

@@ -1,6 +1,7 @@
 """Sysmon, on the Windows machines that have it."""
 
 import zlib
+from functools import lru_cache
 from typing import Any
 
 from blueteam_env.world import events
@@ -22,11 +23,15 @@ _UNLOGGED_CONNECTIONS = frozenset(
 )
 
 
-def guid(process: events.Process) -> str:
+@lru_cache(1024)
+def _guid(host: str, started: int, pid: int) -> str:
     """As Sysmon's, it is made of the machine, the start time and the process's number."""
-    started, machine = int(process.at), zlib.crc32(process.machine.name.encode())
-    serial = process.pid // 4
-    return f"{{{machine:08x}-{started & 0xFFFF:04x}-{started >> 16:04x}-{serial & 0xFF:02x}{serial >> 8:02x}-000000000400}}"
+    machine, serial = zlib.crc32(host.encode()), (pid // 4).to_bytes(2, "little").hex()
+    return f"{{{machine:08x}-{started & 0xFFFF:04x}-{started >> 16:04x}-{serial}-000000000400}}"
+
+
+def guid(process: events.Process) -> str:
+    return _guid(process.machine.name, int(process.at), process.pid)
 
 
 class Sysmon(Sensor):
