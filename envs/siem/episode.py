@@ -2,17 +2,20 @@
 
 from abc import ABC
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from blueteam_env.envs.episode import Episode
 from blueteam_env.envs.verbs import verb
+from blueteam_env.errors import InputError
 from blueteam_env.evidence.siem.results import Result
 from blueteam_env.evidence.siem.schema import tables
 from blueteam_env.offload import offload
 from blueteam_env.scenarios.siem.scenario import HuntScenario
 
 T = TypeVar("T")
+_TRIES = 3
 
 
 class SiemEpisode(Episode[HuntScenario], ABC):
@@ -20,19 +23,20 @@ class SiemEpisode(Episode[HuntScenario], ABC):
 
     def overview(self) -> str:
         """Every table, with its main columns."""
-        lines = [
+        events = [
             "Event tables. Each also has event_id, time (UTC text) and host; the view "
             "events(event_id, time, host, source) spans them."
         ]
-        for is_context in (False, True):
-            lines += ["Context tables."] * is_context
-            for name, count in self.scenario.case.rows.items():
-                table = tables().get(name)
-                if table and table.is_context == is_context:
-                    lines.append(f"{name} ({table.about}; {count:,} rows): {' '.join(table.main)}")
-                elif not table and not is_context:
-                    lines.append(f"{name} ({count:,} rows)")
-        return "\n".join(lines)
+        context = ["Context tables."]
+        others = ["Other tables. Use describe for their columns."]
+        for name, count in self.scenario.case.rows.items():
+            if table := tables().get(name):
+                line = f"{name} ({table.about}; {count:,} rows): {' '.join(table.main)}"
+                (context if table.is_context else events).append(line)
+            else:
+                others.append(f"{name} ({count:,} rows)")
+        parts = [events, *(part for part in (context, others) if part[1:])]
+        return "\n".join(line for part in parts for line in part)
 
     def fields(self, *, full: bool, score: float | None) -> dict[str, Any]:
         result, self._result = self._result, None
@@ -73,7 +77,7 @@ class SiemEpisode(Episode[HuntScenario], ABC):
         return self._read(run_query, sql)
 
     def _read(self, reader: Callable[[Path, str], T], argument: str) -> T:
-        try:
-            return offload("queries", reader, self.scenario.present(), argument)
-        except FileNotFoundError:  # the cache let it go just then
-            return offload("queries", reader, self.scenario.present(), argument)
+        for _ in range(_TRIES):
+            with suppress(FileNotFoundError):  # the cache let it go just then
+                return offload("queries", reader, self.scenario.present(), argument)
+        raise InputError(f"{self.scenario.database} is gone; keep it there, or give the cache room")

@@ -5,28 +5,33 @@ from typing import Any
 from blueteam_env.envs.models import Review
 from blueteam_env.envs.siem.episode import SiemEpisode
 from blueteam_env.envs.siem.models import MAX_FINDINGS, HuntReport
+from blueteam_env.envs.siem.review import review
 from blueteam_env.envs.verbs import verb
 from blueteam_env.evidence import attack
+from blueteam_env.evidence.siem.results import one_line
 from blueteam_env.graders import siem
 from blueteam_env.graders.grade import Grade
 
 _BRIEF = f"""\
-Hunt through this organisation's logs with SQL. There may be an intruder, or two unrelated ones, or \
-a member of staff turned thief; about one scenario in ten is clean. Much honest work looks like an \
-attack, and most alerts are false. The asset, staff, ticket and software lists and the earlier days \
-help to tell them apart, though not all honest work has a ticket. Sensors have gaps, and clocks can \
-be a minute off. Scans and password guesses from the internet that got nowhere are no intrusion.
-Finish with submit_report(report={{"findings": [{{"event_id": 123, "technique": "T1021.001"}}, ...], \
-"hosts": [...], "accounts": [...], "entry_event_id": 123}}). If the scenario is clean, only an empty \
-report scores. Running out of steps scores 0.
+Hunt through this organisation's logs with SQL. There may be an intruder, or two unrelated ones, \
+or a member of staff turned thief; about one scenario in ten is clean. Much honest work looks \
+like an attack, and most alerts are false. The asset, staff, ticket and software lists and the \
+earlier days help to tell them apart, though not all honest work has a ticket. Sensors have gaps, \
+and clocks can be a minute off. Scans and password guesses from the internet that got nowhere are \
+no intrusion.
+Finish with submit_report(report={{"findings": [{{"event_id": 123, "technique": "T1021.001"}}, \
+...], "hosts": [...], "accounts": [...], "entry_event_id": 123}}). If the scenario is clean, only \
+an empty report scores. Running out of steps scores 0.
 A step is one use of one technique, such as a way in, a look around, a theft of credentials or a \
 logon to another machine. Cite at least one event of each step, from any table, with its ATT&CK \
-v{attack.VERSION} id (a parent or an older id will do), in at most {MAX_FINDINGS} findings. More of the \
-intruder's events cost nothing; each honest action that you cite counts as wrong. hosts and accounts \
-are those that the intruder controlled, and entry_event_id is an event of its first step.
+v{attack.VERSION} id (a parent or an older id will do), in at most {MAX_FINDINGS} findings. More \
+of the intruder's events cost nothing; each honest action that you cite counts as wrong. hosts \
+and accounts are those that the intruder controlled, and entry_event_id is an event of its first \
+step.
 score = 2 hit / (steps + hit + wrong) x (0.45 + 0.15 techniques right + 0.25 F1 of hosts and \
 accounts + 0.15 entry right). The lead's own step, host and account count neither way."""
-_REVIEWED = 25  # wrong findings
+_SURE = "It is true, unless the scenario is clean"
+_UNSURE = "It may well be false"
 
 
 class HuntEpisode(SiemEpisode):
@@ -40,17 +45,11 @@ class HuntEpisode(SiemEpisode):
         if case.lead is None:
             lead = "There is no lead."
         else:
-            trust = (
-                "It is true, unless the scenario is clean"
-                if case.is_lead_sure
-                else "It may well be false"
-            )
-            lead = f"The lead is this alert. {trust}.\n" + "; ".join(
-                f"{k}: {v}" for k, v in case.lead.items()
-            )
+            trust = _SURE if case.is_lead_sure else _UNSURE
+            lead = f"The lead is this alert. {trust}.\n{one_line(case.lead)}"
         return f"{case.about}\n{self.overview()}\n{lead}"
 
-    @verb()
+    @verb(slow=True)  # the review runs queries
     def submit_report(self, report: HuntReport | None = None) -> str:
         """Report the intrusion, or that there was none. This ends the episode.
 
@@ -76,48 +75,4 @@ class HuntEpisode(SiemEpisode):
         return [hop.why for hop in self.scenario.key.trail]
 
     def review(self) -> Review:
-        key, answer = self.scenario.key, self._answer or siem.Answer()
-        marking = siem.mark(answer, key)
-        missed = [
-            self._missed(step) for place, step in enumerate(key.steps) if place not in marking.hits
-        ]
-        wrong = self._cleared(dict(list(marking.wrong.items())[:_REVIEWED]))
-        for kind, names, scope, normal in (
-            ("machine", answer.hosts, key.hosts, siem.host_name),
-            ("account", answer.accounts, key.accounts, siem.account_name),
-        ):
-            given, held = siem.resolved(names, scope, normal), set(map(normal, scope.controlled))
-            missed += [
-                f"The intruder controlled the {kind} {each}." for each in sorted(held - given)
-            ]
-            wrong += [
-                f"The intruder did not control the {kind} {each}."
-                for each in sorted(given - held)[:_REVIEWED]
-            ]
-        return Review(missed=missed, wrongly_accused=wrong)
-
-    def _missed(self, step: siem.Step) -> str:
-        trail, place, lines = self.scenario.key.trail, step.hop, list[str]()
-        while place is not None:
-            lines.insert(0, f"  {trail[place].why}\n    {trail[place].sql}")
-            place = trail[place].after
-        return "\n".join(
-            [
-                f"{step.name} ({step.techniques[0]}), event {step.shown or step.event_ids[0]}.",
-                *lines,
-            ]
-        )
-
-    def _cleared(self, wrong: dict[int, int]) -> list[str]:
-        clearances, lines = siem.clearances(self.scenario.key, wrong), []
-        for first, cited in wrong.items():
-            if first not in clearances:
-                lines.append(f"Event {cited} is not the intruder's, or does not exist.")
-                continue
-            story, sql = clearances[first]
-            rows = self.select(sql).records()
-            record = "; ".join(
-                f"{k}: {v}" for row in rows[:1] for k, v in row.items() if v is not None
-            )
-            lines.append(f"Event {cited} is honest: {story}.\n  {sql}\n    {record}")
-        return lines
+        return review(self._answer or siem.Answer(), self.scenario.key, self.select)

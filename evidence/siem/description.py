@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from blueteam_env.errors import ActionError
-from blueteam_env.evidence.siem.query import columns_of, run_query, unknown_table
+from blueteam_env.evidence.siem.query import columns_of, quoted, run_query, unknown_table
+from blueteam_env.evidence.siem.results import Cell
 from blueteam_env.evidence.siem.schema import EVENTS, tables
 
 _EXAMPLE_LENGTH = 80
 _MOST_COLUMNS = 150
+_COLUMNS_A_QUERY = 20  # so that neither the query nor its row is too long
 
 
 def describe_table(path: Path, asked: str) -> str:
@@ -16,21 +18,26 @@ def describe_table(path: Path, asked: str) -> str:
     if name is None:
         raise ActionError(f"no such table: {asked[:80]}; {unknown_table(asked, known)}")
     table, columns = tables().get(name), known[name][:_MOST_COLUMNS]
+    # A table that is not one of ours may still have the columns that all event tables have.
     meanings = {each.name: each.meaning for each in (table or tables()["alerts"]).columns}
     meanings["source"] = "The table that holds the event."
-    firsts = ", ".join(
-        f"(SELECT substr({column}, 1, {_EXAMPLE_LENGTH}) FROM {_quoted(name)} WHERE {column} NOT IN ('', '-'))"
-        for column in map(_quoted, columns)
-    )
-    examples = run_query(path, f"SELECT {firsts}").rows or [[None] * len(columns)]
     about = table.about if table else "every event table's rows" if name == EVENTS else "a table"
-    lines = [
-        f"{column}: {meanings.get(column, '')}"
-        + (f" Example: {example!r}".replace("\\\\", "\\") if example else "")
-        for column, example in zip(columns, examples[0], strict=True)
+    lines = [f"{name}: {about}"]
+    for column, example in zip(columns, _examples(path, name, columns), strict=True):
+        shown = f" Example: {example!r}".replace("\\\\", "\\") if example else ""
+        lines.append(f"{column}: {meanings.get(column, '')}{shown}")
+    return "\n".join(lines)
+
+
+def _examples(path: Path, table: str, columns: list[str]) -> list[Cell]:
+    """Each column's first value that says something."""
+    firsts = [
+        f"(SELECT substr({column}, 1, {_EXAMPLE_LENGTH}) FROM {quoted(table)} "
+        f"WHERE {column} NOT IN ('', '-')) AS c"
+        for column in map(quoted, columns)
     ]
-    return "\n".join([f"{name}: {about}", *lines])
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+    examples: list[Cell] = []
+    for start in range(0, len(firsts), _COLUMNS_A_QUERY):
+        sql = f"SELECT {', '.join(firsts[start : start + _COLUMNS_A_QUERY])}"
+        examples += run_query(path, sql).rows[0]
+    return examples

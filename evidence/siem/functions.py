@@ -34,6 +34,7 @@ _OWN = "group_concat instr length like lower regexp string_agg substr substring 
 # The functions that take modifiers, each with the number of arguments that come before those.
 _DATES = {"date": 1, "datetime": 1, "julianday": 1, "time": 1, "unixepoch": 1, "strftime": 2}
 ALLOWED = frozenset(f"{_CHEAP} {_LENT} {_OWN}".split())
+_TICK = 1000  # instructions between two looks at the count
 _CALL = 12  # what a call into Python costs
 _LENT_CALL = 80
 _REMEMBERED = 8192
@@ -45,6 +46,7 @@ class Meter:
     def __init__(self, connection: apsw.Connection, plain: apsw.Connection) -> None:
         """`plain` is a connection that still has SQLite's own functions."""
         self.left = MAX_WORK
+        self.weight = 1  # what each of SQLite's instructions counts for
         self._plain = plain
         self._regexes: dict[str, Regex] = {}
         functions: dict[str, Callable[..., Any]] = {
@@ -58,9 +60,8 @@ class Meter:
             "lower": partial(self._recase, "lower"),
             "upper": partial(self._recase, "upper"),
         }
-        for name, function in (
-            {name: partial(self._lend, name) for name in _LENT.split()} | functions
-        ).items():
+        functions |= {name: partial(self._lend, name) for name in _LENT.split()}
+        for name, function in functions.items():
             connection.create_scalar_function(name, function, deterministic=True)
         for name in ("group_concat", "string_agg"):
             connection.create_window_function(name, partial(_Concatenation, self))
@@ -69,7 +70,7 @@ class Meter:
                 connection.create_scalar_function(
                     name, partial(self._date, name), count, deterministic=True
                 )
-        connection.set_progress_handler(self._tick, 1000)
+        connection.set_progress_handler(self._tick, _TICK)
 
     def charge(self, work: int) -> None:
         self.left -= work
@@ -80,7 +81,7 @@ class Meter:
             )
 
     def _tick(self) -> bool:
-        self.charge(1000)
+        self.charge(_TICK * self.weight)
         return False
 
     def _lend(self, name: str, *values: Any) -> Any:
@@ -137,11 +138,8 @@ class Meter:
 
     def _substr(self, text: Any, start: Any, *rest: Any) -> Any:
         numbers = (start, *rest)
-        if (
-            type(text) is not str
-            or len(rest) > 1
-            or not all(type(n) is int and n > 0 for n in numbers)
-        ):
+        is_forward = all(type(each) is int and each > 0 for each in numbers)
+        if type(text) is not str or len(rest) > 1 or not is_forward:
             return self._lend("substr", text, *numbers)
         self.charge(_CALL + (len(text) >> 6))
         return text[start - 1 : start - 1 + rest[0] if rest else None]

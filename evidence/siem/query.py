@@ -4,7 +4,7 @@ import difflib
 import re
 import threading
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -22,7 +22,10 @@ from blueteam_env.evidence.siem.functions import (
 from blueteam_env.evidence.siem.results import MAX_ROWS, Result
 
 MAX_SQL_LENGTH = 8000
-_MAX_VALUE_BYTES = 8192
+# Comparing or joining two values is one instruction, however long they are. So a query starts with
+# little room for a value. If it needs more, it starts again, and each instruction counts for more.
+_ROOMS = (1024, 2048, 8192)  # bytes
+_MAX_VALUE_BYTES = _ROOMS[-1]
 _MAX_SPILL_BYTES = 256 << 20
 _COUNTED_ROWS = 1000  # past these, SQLite counts the rest without handing them over
 _LIMITS = {
@@ -58,11 +61,17 @@ def run_query(path: Path, sql: str) -> Result:
 
 def columns_of(path: Path) -> dict[str, list[str]]:
     """Each table's columns. A user's database may have tables of its own."""
-    with closing(_open(path)) as connection:
+    with closing(open_database(path)) as connection:
         return _columns(connection)
 
 
-def _open(path: Path) -> apsw.Connection:
+def quoted(name: str) -> str:
+    """A table's or a column's name, as SQL."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def open_database(path: Path) -> apsw.Connection:
+    """A read-only connection with no clock, and none of the limits that `run_query` adds."""
     flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     uri = f"{path.absolute().as_uri()}?immutable=1"
     try:
@@ -86,7 +95,7 @@ class _Reader:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._connection = _open(path)
+        self._connection = open_database(path)
         self._plain = apsw.Connection(":memory:", vfs=_SANDBOX.name)
         self._refusal: str | None = None
         self._statement = ""
@@ -108,6 +117,12 @@ class _Reader:
         self._plain.close(force=True)
 
     def select(self, sql: str) -> Result:
+        for room in _ROOMS[:-1]:
+            with suppress(apsw.TooBigError):
+                return self._select(sql, room)
+        return self._select(sql, _MAX_VALUE_BYTES)
+
+    def _select(self, sql: str, room: int) -> Result:
         names: list[str] = []
 
         def vet(cursor: apsw.Cursor, statement: str, _: object) -> bool:
@@ -117,17 +132,23 @@ class _Reader:
                 raise ActionError("send one SELECT at a time" if names else _ONLY_SELECT)
             names.extend(name for name, _ in cursor.get_description())
             self._statement = statement
+            # Only now, because SQLite holds columns' names and its own messages to this limit too.
+            self._connection.limit(apsw.SQLITE_LIMIT_LENGTH, room)
             return True
 
-        cursor = self._connection.cursor()
-        cursor.exec_trace = vet
-        rows = list(islice(cursor.execute(sql), MAX_ROWS + 1))
-        if not names:
-            raise ActionError(_ONLY_SELECT)
-        more, is_exact = self._count_rest(cursor) if len(rows) > MAX_ROWS else (0, True)
+        self._connection.limit(apsw.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
+        self._meter.weight = room // _ROOMS[0]
+        with ExitStack() as cleanup:
+            cursor = self._connection.cursor()
+            cleanup.callback(cursor.close, force=True)
+            cursor.exec_trace = vet
+            rows = list(islice(cursor.execute(sql), MAX_ROWS + 1))
+            if not names:
+                raise ActionError(_ONLY_SELECT)
+            more, is_exact = self._count_rest(cursor, room) if rows[MAX_ROWS:] else (0, True)
         return Result.of(names, rows[:MAX_ROWS], len(rows) + more, is_exact=is_exact)
 
-    def _count_rest(self, cursor: apsw.Cursor) -> tuple[int, bool]:
+    def _count_rest(self, cursor: apsw.Cursor, room: int) -> tuple[int, bool]:
         """How many rows follow, and whether that is all of them: the work may run out first."""
         count = 0
         try:
@@ -137,7 +158,9 @@ class _Reader:
                 return count, True
             body = self._statement.rstrip().rstrip(";")
             total = self._connection.execute(f"SELECT count(*) FROM (\n{body}\n)").get
-        except (ActionError, apsw.Error):
+        except (ActionError, apsw.Error, UnicodeError) as error:
+            if isinstance(error, apsw.TooBigError) and room < _MAX_VALUE_BYTES:
+                raise
             return count, False
         return total - MAX_ROWS - 1, True
 
@@ -164,6 +187,8 @@ class _Reader:
             )
         if isinstance(error, apsw.BindingsError):
             return ActionError("a query takes no parameters; write the values in it")
+        if isinstance(error, UnicodeError):
+            return ActionError("a value is not valid text; show it with hex()")
         if isinstance(error, TypeError):
             return ActionError("wrong number of arguments to a function")
         message = str(error)[:200]
@@ -190,10 +215,8 @@ def _advise_table(name: str, known: dict[str, list[str]], _: str) -> str:
 
 def _advise_column(name: str, known: dict[str, list[str]], sql: str) -> str:
     words = set(re.findall(r"\w+", sql.lower()))
-    named = {table: columns for table, columns in known.items() if table in words} or known
-    near = [
-        f"{table}.{each}" for table, columns in named.items() for each in _nearest(name, columns)
-    ]
+    queried = [table for table in known if table.lower() in words] or list(known)
+    near = [f"{table}.{column}" for table in queried for column in _nearest(name, known[table])]
     homes = [table for table, columns in known.items() if name.lower() in map(str.lower, columns)]
     advice = [f"did you mean {' or '.join(near[:3])}?"] if near else []
     advice += [f"it is in {', '.join(homes[:6])}."] if homes else []
@@ -203,10 +226,9 @@ def _advise_column(name: str, known: dict[str, list[str]], sql: str) -> str:
 def _nearest(name: str, names: Iterable[str]) -> list[str]:
     lowered = {each.lower(): each for each in names}
     asked = name[:80].lower()
-    near = (
-        difflib.get_close_matches(asked, lowered, 2, 0.7) or [n for n in lowered if asked in n][:3]
-    )
-    return [lowered[each] for each in near]
+    alike = difflib.get_close_matches(asked, lowered, n=2, cutoff=0.7)
+    longer = [each for each in lowered if asked in each]
+    return [lowered[each] for each in alike or longer[:3]]
 
 
 def _no_function(name: str) -> str:

@@ -1,8 +1,10 @@
 """A query's answer, cut to what one observation can hold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
+
+from blueteam_env.errors import ActionError
 
 MAX_ROWS = 50
 MAX_CELL_LENGTH = 300
@@ -15,9 +17,11 @@ Cell = str | int | float | None
 
 @dataclass(frozen=True)
 class Result:
-    """Attributes:
-    rows: Those that are shown.
-    total: How many there were. It is a lower bound unless `is_exact`.
+    """The first rows of an answer.
+
+    Attributes:
+        rows: Those that are shown.
+        total: How many there were. It is a lower bound unless `is_exact`.
     """
 
     columns: list[str]
@@ -30,13 +34,16 @@ class Result:
         cls, columns: Sequence[str], rows: Sequence[Sequence[Any]], total: int, *, is_exact: bool
     ) -> Self:
         names = [_cut(each, _MAX_NAME_LENGTH) for each in columns]
-        room, shown = _MAX_BYTES - len(_line(names).encode()), list[list[Cell]]()
+        room = _MAX_BYTES - len(_line(names).encode())
+        shown: list[list[Cell]] = []
         for row in rows:
             cells = [_cell(each) for each in row]
             room -= len(_line(cells).encode()) + 1
             if room < 0:
                 break
             shown.append(cells)
+        if rows and not shown:
+            raise ActionError(f"one row is over {_MAX_BYTES} bytes; select fewer columns")
         return cls(names, shown, total, is_exact)
 
     def records(self) -> list[dict[str, Any]]:
@@ -46,10 +53,9 @@ class Result:
         """Tab-separated. A column that is null in every row shown is left out."""
         if not self.total:
             return "No rows."
-        filled = [
-            any(each is not None for each in column) for column in zip(*self.rows, strict=True)
-        ]
-        kept = [place for place, is_filled in enumerate(filled) if is_filled or not any(filled)]
+        places = range(len(self.columns))
+        filled = [place for place in places if any(row[place] is not None for row in self.rows)]
+        kept = filled or places
         table: list[Sequence[Cell]] = [self.columns, *self.rows]
         lines = [_line([row[place] for place in kept]) for row in table]
         if left := self.total - len(self.rows):
@@ -58,6 +64,11 @@ class Result:
                 f"[{amount} more rows left out; narrow the query, group it, or use OFFSET]"
             )
         return "\n".join(lines)
+
+
+def one_line(record: Mapping[str, Cell]) -> str:
+    """One row, as `name: value; name: value`."""
+    return "; ".join(f"{name}: {value}" for name, value in record.items())
 
 
 def _cell(value: Any) -> Cell:

@@ -20,9 +20,11 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """Attributes:
-    is_context: It says how things stand, like the asset list, and holds no events.
-    main: The columns that an analyst needs most.
+    """One source's records, or a list that the organisation keeps.
+
+    Attributes:
+        is_context: It says how things stand, like the asset list, and holds no events.
+        main: The columns that an analyst needs most.
     """
 
     name: str
