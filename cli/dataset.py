@@ -10,16 +10,15 @@ from typing import Annotated, Any
 import typer
 
 from blueteam_env.cli.display import note, tracked
-from blueteam_env.cli.options import Force, Json, print_json
-from blueteam_env.envs.registry import RegisteredTask, default_registry
+from blueteam_env.cli.eval import Tasks
+from blueteam_env.cli.options import Force, Json, Scenarios, print_json, registry_with
+from blueteam_env.envs.registry import RegisteredTask, Registry
 from blueteam_env.errors import InputError
 
 
 def dataset(
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write, as JSON Lines.")],
-    tasks: Annotated[
-        str | None, typer.Option(metavar="T,T", help="Tasks or environments. [default: all]")
-    ] = None,
+    tasks: Tasks = None,
     n: Annotated[int, typer.Option("-n", min=1, help="Episodes of each task.")] = 100,
     start: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
     min_score: Annotated[
@@ -27,11 +26,13 @@ def dataset(
     ] = 0.0,
     force: Force = False,
     as_json: Json = False,
+    scenarios: Scenarios = None,
 ) -> None:
-    """Write the reference analysts' episodes on the train split, to fine-tune on."""
+    """Write train episodes to fine-tune on: the reference analysts', or on levels the guide's."""
     from blueteam_env.training.demonstrations import demonstration
 
-    chosen = _demonstrable(tasks)
+    registry = registry_with(scenarios)
+    chosen = _demonstrable(tasks, registry)
     scores: dict[str, list[float]] = {task.id: [] for task in chosen}
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -39,7 +40,7 @@ def dataset(
         # holds every kind of row.
         for seed in tracked(range(start, start + n), n, "Playing"):
             for task in chosen:
-                row = demonstration(task.id, seed)
+                row = demonstration(task.id, seed, registry)
                 if row["score"] >= min_score:
                     scores[task.id].append(row["score"])
                     yield row
@@ -60,11 +61,11 @@ def dataset(
     print(out)
 
 
-def _demonstrable(names: str | None) -> list[RegisteredTask]:
+def _demonstrable(names: str | None, registry: Registry) -> list[RegisteredTask]:
     """The tasks that are named or, by default, all that have a train split and an analyst."""
     from blueteam_env.training.rows import find_tasks
 
-    found = find_tasks(names, default_registry())
+    found = find_tasks(names, registry)
     if names is None:
         return [each for each in found if each.task.generator and each.environment.analyst]
     return found

@@ -24,7 +24,8 @@ Tasks = Annotated[
     str | None,
     typer.Option(
         metavar="T,T",
-        help="Ids, environments, globs, or ranges such as siem/hunt@3..7. [default: all without levels]",
+        help="Ids, environments, globs, or ranges such as siem/hunt@3..7. "
+        "[default: all without levels]",
     ),
 ]
 Url = Annotated[str | None, typer.Option(help="Play on this server, not in this process.")]

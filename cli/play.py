@@ -23,7 +23,7 @@ def start(
     url: Annotated[str, typer.Option(help="The server.")] = "http://127.0.0.1:8000",
     split: Annotated[Split | None, typer.Option(help="[default: train, with an index]")] = None,
     index: Annotated[
-        int | None, typer.Option(min=0, help="[default: the bundled scenario]")
+        int | None, typer.Option(min=0, help="[default: the bundled one, or 0]")
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Add the finished episode to this file.")
@@ -36,16 +36,8 @@ def start(
     """Start an episode, and print the brief and the actions."""
     from blueteam_env.evaluation.shell_play import ShellEpisode
 
-    print(
-        ShellEpisode.start(
-            session,
-            url,
-            {"task_id": task_id, "split": split, "index": index},
-            out,
-            agent,
-            force=force,
-        )
-    )
+    scenario = {"task_id": task_id, "split": split, "index": index}
+    _show(ShellEpisode.start(session, url, scenario, out, agent, force=force))
 
 
 @app.command()
@@ -59,14 +51,19 @@ def step(
     """Take actions, and print their results. The last of an episode is followed by the score."""
     from blueteam_env.evaluation.shell_play import ShellEpisode
 
-    parsed = [
-        each for text in actions for each in _actions(sys.stdin.read() if text == "-" else text)
-    ]
+    texts = [sys.stdin.read() if each == "-" else each for each in actions]
+    parsed = [action for text in texts for action in _actions(text)]
     with ShellEpisode.resume(session) as episode:
         for action in parsed:
-            print(episode.step(action), flush=True)
+            _show(episode.step(action))
             if episode.is_over:
                 break
+
+
+def _show(text: str) -> None:
+    """The step has been taken, so a character that stdout lacks must not lose its result."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def _actions(text: str) -> Iterator[dict[str, Any]]:

@@ -14,6 +14,5 @@ def tasks(as_json: Json = False, scenarios: Scenarios = None) -> None:
     width = max(len(row["task_id"]) for row in rows)
     for row in rows:
         levels = " Levels @{} to @{}.".format(*row["levels"]) if row["levels"] else ""
-        print(
-            f"{row['task_id']:<{width}}  {row['max_steps']:>3} steps  {row['description']}{levels}"
-        )
+        about = row["description"] + levels
+        print(f"{row['task_id']:<{width}}  {row['max_steps']:>3} steps  {about}")

@@ -72,8 +72,10 @@ class Task:
 
     @property
     def level(self) -> int | None:
+        """Its number, if it is a built-in level. A user's own row has none."""
         number = self.name.partition("@")[2]
-        return int(number) if self.attributes is not None and self.tier is None and number else None
+        is_level = self.attributes is not None and self.tier is None and number.isdecimal()
+        return int(number) if is_level else None
 
 
 _OWN_PARTS = ("episode", "load", "export", "analyst", "blind_agents", "shortcut_agents", "surface")

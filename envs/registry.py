@@ -24,7 +24,9 @@ from blueteam_env.validation import explain
 ENTRY_POINT_GROUP = "blueteam_env.environments"
 DEFAULT_ENVIRONMENT = "packet"
 DEFAULT_LEVEL = 5
-_RANGE = re.compile(r"(.+)@(\d{1,4})\.\.(\d{1,4})")
+_RANGE = re.compile(r"(.+)@(\d{1,4})\.\.@?(\d{1,4})")
+_MOST_STEPS = 1000
+_LEVEL_FIELDS = ("format_version", "environment", "tier", "level")
 _log = logging.getLogger(__name__)
 _BUILT_IN = {
     "packet": "blueteam_env.envs.packet:ENVIRONMENT",
@@ -68,11 +70,8 @@ class RegisteredTask:
     def summary(self) -> dict[str, Any]:
         """The task as `blueteam tasks` and `GET /tasks` list it."""
         task = self.task
-        levels = [
-            each.level
-            for each in self.environment.tasks
-            if each.family == task.family and each.level
-        ]
+        family = [each for each in self.environment.tasks if each.family == task.family]
+        levels = [each.level for each in family if each.level]
         return {
             "task_id": self.id.partition("@")[0] if task.level else self.id,
             "description": task.description,
@@ -144,10 +143,10 @@ class Registry:
         return self._environments[name]
 
     def environment_of(self, task_id: str) -> Environment:
-        """The environment as the task with this full id has it, though only a server may know it."""
+        """The environment as a task has it. The id is a full one, which only a server may know."""
         name, _, task = task_id.partition("/")
         tasks = self._tasks_in(name)
-        return (tasks.get(task) or next(iter(tasks.values()))).environment
+        return (self._lookup(name, task) or next(iter(tasks.values()))).environment
 
     def variants(self) -> list[Environment]:
         """Each environment as its tasks have it: between them, they hold every verb."""
@@ -173,33 +172,41 @@ class Registry:
 
     def listed(self) -> list[RegisteredTask]:
         """Every task once: one with levels at the level that its bare id means."""
-        return [
-            each
-            for each in self.every_task()
-            if each.task.level is None
-            or each is self._lookup(each.environment.name, each.task.family)
-        ]
+        return [each for each in self.every_task() if self._stands_for_its_levels(each)]
 
-    def expand(self, names: Iterable[str]) -> list[str]:
-        """Ids, with each environment's name, glob and range of levels written out."""
-        return [task_id for name in names for task_id in self._expand(name)]
+    def _stands_for_its_levels(self, task: RegisteredTask) -> bool:
+        if task.task.level is None:
+            return True
+        return task is self._lookup(task.environment.name, task.task.family)
+
+    def expand(self, names: Iterable[str], others: Iterable[str] = ()) -> list[str]:
+        """Ids, with each environment's name, glob and range of levels written out.
+
+        `others` are the ids of tasks that only a server has, which names and globs also match.
+        """
+        others = list(others)
+        return [task_id for name in names for task_id in self._expand(name, others)]
 
     def select(self, names: Iterable[str]) -> list[RegisteredTask]:
         """The tasks that `expand` names, in that order, each once."""
         return list(dict.fromkeys(map(self.find, self.expand(names))))
 
-    def _expand(self, name: str) -> list[str]:
+    def _expand(self, name: str, others: list[str]) -> list[str]:
         if name in self.names:
-            return [each.id for each in self.tasks(name)]
-        if span := _RANGE.fullmatch(name):
+            found = [each.id for each in self.tasks(name)]
+            found += [each for each in others if each.startswith(f"{name}/")]
+        elif span := _RANGE.fullmatch(name):
             found = [f"{span[1]}@{level}" for level in range(int(span[2]), int(span[3]) + 1)]
         elif any(mark in name for mark in "*?["):
-            found = [each.id for each in self.every_task() if fnmatchcase(each.id, name)]
+            ids = [*(each.id for each in self.every_task()), *others]
+            if any(name in (each, each.partition("/")[2]) for each in ids):
+                return [name]  # a file that is called, say, easy[1].json
+            found = [each for each in ids if _matches(each, name)]
         else:
             return [name]
         if not found:
             raise ProtocolError(f"no task matches {name!r:.80}")
-        return found
+        return list(dict.fromkeys(found))
 
     def _lookup(self, environment: str, name: str) -> RegisteredTask | None:
         tasks = self._tasks_in(environment)
@@ -279,11 +286,11 @@ class Registry:
                 raise InputError(f"{path}: the task {name}/{path.stem} exists; rename the file")
             _log.warning("%s hides the built-in task %s/%s", path, name, path.stem)
         tiers = {task.name: task for task in environment.tasks}
-        tier = document.get("tier")
-        if environment.level_model and "level" in document:
-            task = _own_level(environment, tiers.get(str(tier)), document["level"], path)
+        if environment.level_model and document.get("level") is not None:
+            task = _own_level(environment, document, path)
             tasks[task.name] = RegisteredTask(environment, task)
             return
+        tier = document.get("tier")
         if not (environment.load and isinstance(tier, str) and tier in tiers):
             tier = _load(environment, document, path).tier  # its loader has a default, or refuses
         if tier not in tiers:
@@ -292,7 +299,7 @@ class Registry:
         task = Task(
             path.stem,
             description,
-            tiers[tier].max_steps,
+            _budget(tiers[tier], document, path),
             file=path.absolute(),
             tier=tier,
             is_guided=tiers[tier].is_guided,
@@ -300,16 +307,37 @@ class Registry:
         tasks[task.name] = RegisteredTask(environment.for_task(tiers[tier]), task, own_tier=tier)
 
 
-def _own_level(environment: Environment, like: Task | None, changes: object, path: Path) -> Task:
+def _budget(tier: Task, document: dict[str, Any], path: Path) -> int:
+    """A file made from a level keeps the budget of its row, which may have been a user's own."""
+    steps = document.get("max_steps") if tier.level else None
+    if steps is None:
+        return tier.max_steps
+    if type(steps) is not int or not 1 <= steps <= _MOST_STEPS:
+        raise InputError(f"{path}: max_steps must be a whole number from 1 to {_MOST_STEPS}")
+    return steps
+
+
+def _own_level(environment: Environment, document: dict[str, Any], path: Path) -> Task:
     """A generator made of a built-in level's row, with some attributes changed."""
     assert environment.level_model
-    if like is None or like.attributes is None or not isinstance(changes, dict):
-        levels = ", ".join(task.name for task in environment.tasks if task.level)
-        raise InputError(f"{path}: level must be an object of attributes, and tier one of {levels}")
+    given = {name: value for name, value in document.items() if value is not None}
+    if unknown := [name for name in given if name not in _LEVEL_FIELDS]:
+        fields = ", ".join(_LEVEL_FIELDS)
+        raise InputError(f"{path}: a level's file has only {fields}, not {unknown[0]!r:.40}")
+    levels = {task.name: task for task in environment.tasks if task.level}
+    tier = str(given.get("tier", next(iter(levels.values())).family))
+    like = levels.get(tier) or levels.get(f"{tier}@{DEFAULT_LEVEL}")
+    if like is None or like.attributes is None:
+        raise InputError(f"{path}: tier must be one of {', '.join(levels)}")
+    attributes = ", ".join(like.attributes)
+    if not isinstance(given["level"], dict):
+        raise InputError(f"{path}: level must be an object with any of {attributes}")
+    changes = {name: value for name, value in given["level"].items() if value is not None}
     try:
         row = resolve(environment.level_model)(**{**like.attributes, **changes}).model_dump()
     except ValidationError as error:
-        raise InputError(f"{path}: level: {explain(error)}") from None
+        advice = f"; the attributes are {attributes}" if changes.keys() - like.attributes else ""
+        raise InputError(f"{path}: level: {explain(error)}{advice}") from None
     description = f"A level of your own, made from {environment.name}/{like.name}."
     return replace(
         like,
@@ -343,6 +371,11 @@ def _load(environment: Environment, document: dict[str, Any], path: Path) -> Sce
             f"{error} (read as {environment.name}: the file names no environment)"
         ) from None
     return scenario
+
+
+def _matches(task_id: str, glob: str) -> bool:
+    """A glob without a slash is also tried on the task's name alone, as a bare id is."""
+    return fnmatchcase(task_id, glob) or fnmatchcase(task_id.partition("/")[2], glob)
 
 
 def _alike(asked: str, task_id: str) -> bool:

@@ -78,9 +78,10 @@ def scripted_contestant(name: str, targets: list[Target], registry: Registry) ->
     found = {each.id: agent for each in targets if (agent := _find(name, each, registry))}
     if not found:
         names = {name: None for each in targets for name in scripted_agents(each.environment)}
+        guide = [GUIDE] if any(_guided(each, registry) for each in targets) else []
         raise InputError(
             f"no agent named {name!r:.80} plays these tasks; "
-            f"use module:name, or one of {', '.join([LLM, GUIDE, *names, *_MEMORISERS])}"
+            f"use module:name, or one of {', '.join([LLM, *guide, *names, *_MEMORISERS])}"
         )
     makers = {task_id: _always(agent) for task_id, agent in found.items()}
     return Contestant(AgentRecord(name=name), "text" if name == REFERENCE else "full", makers)
@@ -90,8 +91,8 @@ def _find(name: str, target: Target, registry: Registry) -> Agent | None:
     if ":" in name:
         return _users_own(name)
     if name == GUIDE:
-        task = registry.find(target.id)
-        return partial(_guide, task) if task.task.is_guided else None
+        task = _guided(target, registry)
+        return partial(_guide, task) if task else None
     if name in _MEMORISERS and target.generated:
         task = registry.find(target.id)
         count = _TRAINING_SCENARIOS if name == memorisers.COMMONEST else 0
@@ -101,11 +102,20 @@ def _find(name: str, target: Target, registry: Registry) -> Agent | None:
     return scripted_agents(target.environment).get(name)
 
 
+def _guided(target: Target, registry: Registry) -> RegisteredTask | None:
+    """The task, if it has a guide and this process has its keys: a server may have its own."""
+    tasks = (each for each in registry.every_task() if each.id == target.id)
+    return next((each for each in tasks if each.task.is_guided), None)
+
+
 def _guide(task: RegisteredTask, first: Observation) -> Steps[None]:
     """It reads the key, which this process has only if it has the server's salt."""
     split, index = first.metadata["split"], first.metadata["index"]
     scenario = SCENARIOS.get(task, (split, index) if split else None)
-    yield from blind.reciter(memorisers.solution(task, scenario))(first)
+    episode = task.environment.episode(scenario)
+    if episode.opening() != first.output:
+        raise InputError("the guide reads the key, so it needs the server's BLUETEAM_SALT")
+    yield from blind.reciter(episode.solution())(first)
 
 
 def _users_own(reference: str) -> Agent:

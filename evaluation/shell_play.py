@@ -14,7 +14,7 @@ from blueteam_env.disk import cache_folder
 from blueteam_env.envs.actions import as_json, stand_in
 from blueteam_env.envs.models import Observation
 from blueteam_env.envs.prompts import SYSTEM_PROMPT, opening_message, result_message, verb_manual
-from blueteam_env.envs.registry import default_registry
+from blueteam_env.envs.registry import DEFAULT_ENVIRONMENT, default_registry
 from blueteam_env.errors import InputError
 from blueteam_env.evaluation.journal import add_line, locked
 from blueteam_env.evaluation.plain_http import ask
@@ -51,28 +51,20 @@ class ShellEpisode(BaseModel):
         with locked(path := _path(name), wait_seconds=_TIMEOUT):
             if path.exists() and not force and not cls._read(path).is_over:
                 raise InputError(
-                    f"the session {name} has an unfinished episode; choose another name, or give --force"
+                    f"the session {name} has an unfinished episode; "
+                    "choose another name, or give --force"
                 )
             if out:
+                out = out.absolute()
                 add_line(out, b"", wait_seconds=2)  # fail now, not after the work
             record = EpisodeRecord(task_id="", index=None, agent=AgentRecord(name=agent))
-            episode = cls(
-                name=name,
-                url=url,
-                secret=secrets.token_hex(16),
-                out=out and out.absolute(),
-                record=record,
-            )
-            first = episode._reset(scenario | {"default_environment": "packet"})
-            record.task_id, record.split, record.index = (
-                first.task_id,
-                first.metadata["split"],
-                first.metadata["index"],
-            )
+            episode = cls(name=name, url=url, secret=secrets.token_hex(16), out=out, record=record)
+            first = episode._reset(scenario | {"default_environment": DEFAULT_ENVIRONMENT})
+            record.task_id = first.task_id
+            record.split, record.index = first.metadata["split"], first.metadata["index"]
             record.begin(first)
             episode._save()
-        manual = verb_manual(default_registry().environment_of(first.task_id))
-        return f"{SYSTEM_PROMPT}\n\n{opening_message(first)}\n\n{_FORM}\n{manual}"
+        return f"{SYSTEM_PROMPT}\n\n{opening_message(first)}\n\n{_manual(first.task_id)}"
 
     @classmethod
     @contextmanager
@@ -104,11 +96,8 @@ class ShellEpisode(BaseModel):
     def _catch_up(self) -> None:
         """Episodes are deterministic, so one that the server has lost can be played up to here."""
         _, state = ask(self.url, "/state", session=self.secret)
-        if (
-            isinstance(state, dict)
-            and state.get("task_id")
-            and state.get("step_count") == self.record.steps
-        ):
+        is_kept = isinstance(state, dict) and state.get("task_id")
+        if is_kept and state.get("step_count") == self.record.steps:
             return
         if digest(self._reset(self.record.slot.scenario)) != self.record.opening_digest:
             raise InputError(
@@ -118,9 +107,8 @@ class ShellEpisode(BaseModel):
             self._step(action or {})
 
     def _reset(self, scenario: dict[str, Any]) -> Observation:
-        return self._observed(
-            *self._post("/reset", scenario | {"view": "text", "reward_mode": "terminal"})
-        )
+        options = {"view": "text", "reward_mode": "terminal"}
+        return self._observed(*self._post("/reset", scenario | options))
 
     def _step(self, action: dict[str, Any]) -> Observation:
         # With an action_type, even a null one, no other field can command the server.
@@ -150,7 +138,18 @@ class ShellEpisode(BaseModel):
 
     @classmethod
     def _read(cls, path: Path) -> Self:
-        return cls.model_validate(json.loads(path.read_bytes()))
+        try:
+            return cls.model_validate(json.loads(path.read_bytes()))
+        except (OSError, ValueError):
+            raise InputError(f"{path} cannot be read; start again with --force") from None
+
+
+def _manual(task_id: str) -> str:
+    """The brief names the verbs too, which must do for a plug-in that only the server has."""
+    registry = default_registry()
+    if task_id.partition("/")[0] not in registry.names:
+        return _FORM
+    return f"{_FORM}\n{verb_manual(registry.environment_of(task_id))}"
 
 
 def _path(name: str) -> Path:

@@ -65,7 +65,7 @@ class Venue:
     def targets(self, task_ids: list[str] | None = None) -> list[Target]:
         """The tasks with these full or bare ids, or all of them."""
         offered = self.task_ids() if self.url or not task_ids else []
-        wanted = self.registry.expand(task_ids) if task_ids else offered
+        wanted = self.registry.expand(task_ids, offered) if task_ids else offered
         try:
             found = self.visit(lambda env: [self._describe(env, each) for each in wanted])
         except ConnectionError as error:

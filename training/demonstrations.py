@@ -25,23 +25,21 @@ def demonstration(task_id: str, seed: int, registry: Registry | None = None) -> 
     """An episode on a train scenario: `messages`, `tools`, and where it came from."""
     env = Env(task_id, registry)
     task = env.registry.find(task_id)
-    analyst = None if task.task.is_guided and task.task.generator else resolve(analyst_of(task))
+    is_guided = task.task.is_guided and task.task.generator
+    analyst = None if is_guided else resolve(analyst_of(task))
     first = env.reset(seed=seed, view="text", reward_mode="terminal")
-    reasons = iter([] if analyst else env.run.episode.reasons())
-    analyst = analyst or reciter(env.run.episode.solution())
+    agent = analyst or reciter(env.run.episode.solution())
+    reasons = iter(env.run.episode.reasons() if is_guided else [])
     messages: list[Message] = [
         {"role": "system", "content": SYSTEM_PROMPT},
         {"role": "user", "content": opening_message(first)},
     ]
-    for action, observation in play(analyst, env, first):
+    for action, observation in play(agent, env, first):
         if action is not None:
             call = _call(task.environment, action)
+            reason = next(reasons, "")
             messages += [
-                {
-                    "role": "assistant",
-                    "content": next(reasons, ""),
-                    "tool_calls": [_tool_call(call)],
-                },
+                {"role": "assistant", "content": reason, "tool_calls": [_tool_call(call)]},
                 {"role": "tool", "name": call["name"], "content": result_message(observation)},
             ]
     messages.append({"role": "assistant", "content": _LAST_WORDS})

@@ -31,7 +31,7 @@ def environment_factory(
     """A factory for each of the tasks' environments. A row's `environment` picks one.
 
     Args:
-        tasks: Task ids or environment names. The default is every task.
+        tasks: Task ids, environment names, globs or ranges. The default is all without levels.
         url: A server to play on. Without one, episodes run in this process.
         token: The server's, if it is not in `BLUETEAM_TOKEN`.
         scenarios: A folder of scenario files to add as tasks.

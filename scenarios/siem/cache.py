@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from blueteam_env.disk import cache_folder
 from blueteam_env.errors import InputError
@@ -20,44 +21,59 @@ from blueteam_env.scenarios.siem.scenario import Case, HuntScenario
 from blueteam_env.settings import settings
 
 _ROOT = Path(__file__).parents[2]
-_SOURCES = ("world", "scenarios/siem", "evidence/siem")
+_SOURCES = (
+    *("world/**/*", "scenarios/siem/**/*", "evidence/siem/**/*"),
+    *("graders/siem.py", "scenarios/lures.py", "scenarios/data/lures.*"),
+)
 
 
 class _Entry(BaseModel, defer_build=True):
     case: Case
     key: HuntKey
+    database_bytes: int
 
 
 def generate(tier: str, draw: Draw, attributes: Mapping[str, Any]) -> HuntScenario:
     """The draw stands for the task, its version, the split, the index and the salt."""
-    identity = json.dumps(
-        [draw.dice.fork("cache").noise(32).hex(), draw.clean, attributes, _fingerprint()]
-    )
-    path = cache_folder("siem") / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.json"
-    database = path.with_suffix(".sqlite")
+    identity = [draw.dice.fork("cache").noise(32).hex(), draw.clean, attributes, _fingerprint()]
+    name = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
+    path = cache_folder("siem") / f"{name}.json"
     make = partial(offload, "builds", _build, dict(attributes), draw, path)
-    try:
-        os.utime(database)
-        entry = _Entry.model_validate_json(path.read_bytes())
-    except FileNotFoundError:
-        entry = _Entry.model_validate_json(make())
-    return HuntScenario(tier=tier, key=entry.key, case=entry.case, database=database, restore=make)
+    entry = _read(path) or make()
+    return HuntScenario(
+        tier=tier,
+        key=entry.key,
+        case=entry.case,
+        database=path.with_suffix(".sqlite"),
+        max_steps=attributes["max_steps"],
+        restore=make,
+    )
 
 
 @cache
 def _fingerprint() -> str:
     """Of the generator's own files, so that whoever edits one does not get stale scenarios."""
-    paths = sorted(
-        p
-        for each in _SOURCES
-        for p in (_ROOT / each).rglob("*")
-        if p.suffix in (".py", ".toml", ".txt")
-    )
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    found = sorted(path for pattern in _SOURCES for path in _ROOT.glob(pattern))
+    sources = [path.read_bytes() for path in found if path.suffix in (".py", ".toml", ".txt")]
+    return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
-def _build(attributes: dict[str, Any], draw: Draw, path: Path) -> bytes:
-    """Make an entry unless another process has just done so, and return its JSON."""
+def _read(path: Path) -> _Entry | None:
+    """An entry, unless a part of it is missing, or was cut short as by a power cut."""
+    database = path.with_suffix(".sqlite")
+    try:
+        entry = _Entry.model_validate_json(path.read_bytes())
+        if database.stat().st_size != entry.database_bytes:
+            return None
+    except (OSError, ValidationError):
+        return None
+    with suppress(OSError):  # a read-only cache still serves what it has
+        os.utime(database)
+    return entry
+
+
+def _build(attributes: dict[str, Any], draw: Draw, path: Path) -> _Entry:
+    """Make an entry, unless another process has just done so."""
     import apsw
     from filelock import FileLock
 
@@ -65,43 +81,51 @@ def _build(attributes: dict[str, Any], draw: Draw, path: Path) -> bytes:
     from blueteam_env.scenarios.siem.levels import Level
 
     # Entries share 256 locks. Whoever holds one also owns the draft of that name.
-    database, draft = path.with_suffix(".sqlite"), path.with_name(f"{path.name[:2]}.draft")
+    draft = path.with_name(f"{path.name[:2]}.draft")
     try:
         with FileLock(draft.with_suffix(".lock")):
-            with suppress(FileNotFoundError):
-                os.utime(database)
-                return path.read_bytes()
+            if entry := _read(path):
+                return entry
             draft.unlink(missing_ok=True)
             case, key = build(Level(**attributes), draw, draft)
-            _make_room(path.parent, draft.stat().st_size)
-            draft.replace(database)
-            draft.write_bytes(content := _Entry(case=case, key=key).model_dump_json().encode())
-            draft.replace(path)
-            return content
+            entry = _Entry(case=case, key=key, database_bytes=draft.stat().st_size)
+            content = entry.model_dump_json().encode()
+            # One at a time, or two builds could each count on the same free room.
+            with FileLock(path.with_name("room.lock")):
+                _make_room(path.parent, entry.database_bytes + len(content))
+                draft.replace(path.with_suffix(".sqlite"))
+                draft.write_bytes(content)
+                draft.replace(path)
+            return entry
     except (OSError, apsw.FullError, apsw.CantOpenError, apsw.IOError) as error:
-        raise InputError(
-            f"cannot write to {path.parent}: {error}; set BLUETEAM_CACHE_DIR"
-        ) from None
+        cause = f"cannot write to {path.parent}: {error}"
+        raise InputError(f"{cause}; set BLUETEAM_CACHE_DIR") from None
 
 
 def _make_room(folder: Path, wanted: int) -> None:
     """Delete the entries used longest ago. An episode that still needs one has it made again."""
-    entries = []
-    for database in folder.glob("*.sqlite"):
+    _drop_dead_drafts(folder)
+    used: dict[Path, float] = {}
+    sizes: Counter[Path] = Counter()
+    for file in (*folder.glob("*.json"), *folder.glob("*.sqlite")):
         with suppress(FileNotFoundError):
-            status, key = database.stat(), database.with_suffix(".json")
-            entries.append(
-                (
-                    status.st_mtime,
-                    status.st_size + (key.stat().st_size if key.exists() else 0),
-                    database,
-                )
-            )
-    excess = wanted + sum(size for _, size, _ in entries) - (settings().max_cache_mb << 20)
-    for _, size, database in sorted(entries):
+            status, entry = file.stat(), file.with_suffix(".json")
+            used[entry] = status.st_mtime  # the database's, where there is one
+            sizes[entry] += status.st_size
+    excess = wanted + sizes.total() - (settings().max_cache_mb << 20)
+    for entry in sorted(used, key=used.__getitem__):
         if excess <= 0:
             break
-        excess -= size
+        excess -= sizes[entry]
         with suppress(OSError):  # on Windows, while it is open
-            database.with_suffix(".json").unlink(missing_ok=True)
-            database.unlink()
+            entry.unlink(missing_ok=True)
+            entry.with_suffix(".sqlite").unlink()
+
+
+def _drop_dead_drafts(folder: Path) -> None:
+    """A draft whose lock is free was left by a build that was killed."""
+    from filelock import FileLock
+
+    for draft in folder.glob("*.draft"):
+        with suppress(OSError), FileLock(draft.with_suffix(".lock"), blocking=False):
+            draft.unlink()

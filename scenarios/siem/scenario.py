@@ -28,10 +28,16 @@ class Case(BaseModel, frozen=True, extra="forbid", defer_build=True):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class HuntScenario(Scenario[HuntKey]):
-    """`restore` makes the database again, if it is one that a cache may delete."""
+    """A hunt, whose tables are in a file.
+
+    Attributes:
+        max_steps: The budget that it was made for, which its exported file keeps.
+        restore: Makes the database again, if it is one that a cache may delete.
+    """
 
     case: Case
     database: Path
+    max_steps: int | None = None
     restore: Callable[[], object] | None = None
 
     def present(self) -> Path:
