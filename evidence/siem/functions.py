@@ -38,6 +38,15 @@ _TICK = 1000  # instructions between two looks at the count
 _CALL = 12  # what a call into Python costs
 _LENT_CALL = 80
 _REMEMBERED = 8192
+_TOO_MUCH = (
+    "the query needs more work than is allowed; filter by host or time, or GROUP BY in a WITH, "
+    "before you join; join with = and not with LIKE or OR; use one REGEXP in place of many LIKEs"
+)
+_TOO_LONG = "; long rows count several times over, so use fewer group_concat and cut with substr"
+
+
+class WorkError(ActionError):
+    """A query is past its limit of work."""
 
 
 class Meter:
@@ -49,8 +58,9 @@ class Meter:
         self.weight = 1  # what each of SQLite's instructions counts for
         self._plain = plain
         self._regexes: dict[str, Regex] = {}
+        # Logs repeat themselves, so most calls have been answered before.
+        self._answer = lru_cache(_REMEMBERED, typed=True)(self._ask_sqlite)
         functions: dict[str, Callable[..., Any]] = {
-            # Logs repeat themselves, so most of these calls have been answered before.
             "like": lru_cache(_REMEMBERED, typed=True)(self._like),
             "regexp": lru_cache(_REMEMBERED, typed=True)(self._regexp),
             "instr": self._instr,
@@ -75,24 +85,34 @@ class Meter:
     def charge(self, work: int) -> None:
         self.left -= work
         if self.left < 0:
-            raise ActionError(
-                "the query needs more work than is allowed; filter by host or time first, "
-                "and join with = on a plain column"
-            )
+            raise WorkError(_TOO_MUCH + (_TOO_LONG if self.weight > 1 else ""))
+
+    def forget(self) -> None:
+        """Free the remembered answers now, and not when Python next looks for cycles."""
+        self._answer.cache_clear()
 
     def _tick(self) -> bool:
         self.charge(_TICK * self.weight)
         return False
 
     def _lend(self, name: str, *values: Any) -> Any:
-        """Have SQLite's own function do it, and charge for the worst case."""
+        result, recall = self._answer(name, *values)
+        self.charge(recall)
+        return result
+
+    def _ask_sqlite(self, name: str, *values: Any) -> tuple[Any, int]:
+        """Have SQLite's own function do it, and charge for the worst case.
+
+        Returns the result, and the work of looking it up again.
+        """
         sizes = [len(each) for each in values if isinstance(each, str | bytes)]
-        self.charge(_LENT_CALL + sum(sizes) + (sizes[0] * sizes[1] // 16 if sizes[1:] else 0))
+        search = sizes[0] * sizes[1] // 16 if sizes[1:] else 0
+        self.charge(_LENT_CALL - 2 * _CALL + sum(sizes) + search)
         marks = ", ".join("?" * len(values))
         sql = f"SELECT ? {name} ?" if name[0] == "-" else f"SELECT {name}({marks})"
         result = self._plain.execute(sql, values).get
-        self.charge(len(result) if isinstance(result, str | bytes) else 0)
-        return result
+        self.charge(size := len(result) if isinstance(result, str | bytes) else 0)
+        return result, 2 * _CALL + (size + sum(sizes) >> 6)
 
     def _date(self, name: str, *values: Any) -> Any:
         """A modifier that reads the machine's zone can be put together as the query runs."""

@@ -18,13 +18,14 @@ from blueteam_env.evidence.siem.functions import (
     MAX_PATTERN_LENGTH,
     NO_CLOCK,
     Meter,
+    WorkError,
 )
 from blueteam_env.evidence.siem.results import MAX_ROWS, Result
 
 MAX_SQL_LENGTH = 8000
 # Comparing or joining two values is one instruction, however long they are. So a query starts with
 # little room for a value. If it needs more, it starts again, and each instruction counts for more.
-_ROOMS = (1024, 2048, 8192)  # bytes
+_ROOMS = (1024, 2048, 4096, 8192)  # bytes
 _MAX_VALUE_BYTES = _ROOMS[-1]
 _MAX_SPILL_BYTES = 256 << 20
 _COUNTED_ROWS = 1000  # past these, SQLite counts the rest without handing them over
@@ -55,8 +56,19 @@ def run_query(path: Path, sql: str) -> Result:
     with closing(_Reader(path)) as reader:
         try:
             return reader.select(sql)
+        except WorkError as error:
+            if not reader.has_subquery_per_row():
+                raise
+            refusal = error
         except (apsw.Error, ValueError, TypeError) as error:
             raise reader.explain(error, sql) from None
+    # What fails now, such as a rowid, which no view has, has still only run out of work.
+    with (
+        closing(_Reader(path, indexes_subqueries=True)) as reader,
+        suppress(apsw.Error, ValueError, TypeError),
+    ):
+        return reader.select(sql)
+    raise refusal
 
 
 def columns_of(path: Path) -> dict[str, list[str]]:
@@ -93,8 +105,9 @@ def _columns(connection: apsw.Connection) -> dict[str, list[str]]:
 class _Reader:
     """A connection for one query, so that none can leave anything behind for the next."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, indexes_subqueries: bool = False) -> None:
         self._path = path
+        _running.spilled = 0
         self._connection = open_database(path)
         self._plain = apsw.Connection(":memory:", vfs=_SANDBOX.name)
         self._refusal: str | None = None
@@ -104,17 +117,36 @@ class _Reader:
             "PRAGMA mmap_size = 1073741824; PRAGMA temp_store = FILE; "
             "SELECT 1 FROM sqlite_schema LIMIT 1"
         ).fetchall()
+        if indexes_subqueries:
+            self._put_views_before_tables()
         self._connection.config(apsw.SQLITE_DBCONFIG_DQS_DML, 0)
         for limit, value in _LIMITS.items():
             self._connection.limit(limit, value)
             self._plain.limit(limit, value)
         self._meter = Meter(self._connection, self._plain)
         self._connection.authorizer = self._authorize
-        _running.spilled = 0
+
+    def _put_views_before_tables(self) -> None:
+        """For each outer row, a subquery scans a whole table. A view, SQLite will index once.
+
+        The OFFSET keeps it from looking through the view. That slows most other queries.
+        """
+        for name in map(quoted, _columns(self._connection)):
+            view = f"CREATE TEMP VIEW {name} AS SELECT * FROM main.{name} LIMIT -1 OFFSET 0"
+            self._connection.execute(view)
+
+    def has_subquery_per_row(self) -> bool:
+        self._connection.set_progress_handler(None)
+        self._connection.limit(apsw.SQLITE_LIMIT_LENGTH, 2 * MAX_SQL_LENGTH)
+        with suppress(apsw.Error):
+            plan = self._connection.execute(f"EXPLAIN QUERY PLAN {self._statement}")
+            return any(line.startswith("CORRELATED") for *_, line in plan.fetchall())
+        return False
 
     def close(self) -> None:
         self._connection.close(force=True)
         self._plain.close(force=True)
+        self._meter.forget()
 
     def select(self, sql: str) -> Result:
         for room in _ROOMS[:-1]:
@@ -261,7 +293,8 @@ class _SpillFile(apsw.VFSFile):
         _running.spilled += len(data)
         if _running.spilled > _MAX_SPILL_BYTES:
             raise ActionError(
-                "the query needs more memory than is allowed; sort or group fewer, narrower rows"
+                "the query needs more memory than is allowed; sort or group fewer, narrower rows, "
+                "and GROUP BY each side in a WITH before you join"
             )
         super().xWrite(data, offset)
 
