@@ -36,7 +36,7 @@ def start(
     """Start an episode, and print the brief and the actions."""
     from blueteam_env.evaluation.shell_play import ShellEpisode
 
-    scenario = {"task_id": task_id, "split": split, "index": index}
+    scenario = {"task_id": task_id, "split": split, "index": (index or 0) if split else index}
     _show(ShellEpisode.start(session, url, scenario, out, agent, force=force))
 
 
