@@ -8,6 +8,7 @@ from blueteam_env.world.session import RefusedError, Session
 
 _IDLE = 0.75 * HOUR  # after which a remote session has been closed
 _SITTING = 0.4 * HOUR  # the time that is wanted for a step
+_FILES = ("program", "product", "maker", "binary", "archive", "stage", "tarball")
 
 
 class OutOfTimeError(Exception):
@@ -46,6 +47,9 @@ class Foothold:
     @property
     def account(self) -> Account:
         return self.session.account
+
+    def note_files(self, blanks: dict[str, str]) -> None:
+        self.blanks |= {name: blanks[name] for name in _FILES if name in blanks}
 
     def enter(self, at: float) -> Session:
         """A session there, at that time or as soon after as can be.

@@ -4,12 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from blueteam_env.world.actor import Step
+from blueteam_env.world.casting import MACHINES
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.footholds import Foothold, OutOfTimeError
 from blueteam_env.world.founding import outside_device
 from blueteam_env.world.internet import domain_name
 from blueteam_env.world.organisation import HOUR, Account, Machine
-from blueteam_env.world.planner import MACHINES, Move, Planner, Step, goal_end
+from blueteam_env.world.planner import Move, Planner, goal_end
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.techniques import Technique, techniques
 from blueteam_env.world.tickets import file_ticket, vague_summary
@@ -101,18 +103,15 @@ class _Intruder(Planner):
     def arrive(self, there: Foothold) -> None:
         """A careful intruder comes when other work on the machine is expected."""
         if there.place in MACHINES and self.dice.chance(0.5 * self.stealth):
-            team = (
-                "devops"
-                if there.place == "linux"
-                else "helpdesk"
-                if there.machine.owner
-                else "sysadmin"
-            )
-            session, person = there.session.copy(), self.dice.pick(self.world.org.team(team))
-            session.at += HOUR
-            file_ticket(
-                session, person, there.machine.name, there.session.at, vague_summary(session)
-            )
+            team = "helpdesk" if there.machine.owner else "sysadmin"
+            people = self.world.org.team("devops" if there.place == "linux" else team)
+            # A ticket in the name of one whose account it uses would vouch for the intruder.
+            victims = [each.account.owner for each in self.footholds]
+            if others := [each for each in people if each not in victims]:
+                session, host = there.session.copy(), there.machine.name
+                session.at += HOUR
+                summary = vague_summary(session)
+                file_ticket(session, self.dice.pick(others), host, there.session.at, summary)
 
     def _break_in(self, hops: int) -> Foothold:
         # From AWS nothing leads on, the VPN alone is no goal, and an insider has no need to go far.

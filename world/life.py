@@ -184,7 +184,8 @@ def _install_agents(world: World, dice: Dice) -> None:
 
 def work_agents(world: World, dice: Dice) -> None:
     """Honest programs that keep running do a few things of their own, now and then."""
-    for agent in {id(each.runs): each for each in world.agents if each.runs}.values():
+    agents = {id(each.runs): each for each in world.agents if each.runs and each.place == "windows"}
+    for agent in agents.values():
         assert agent.runs
         habits = dice.sample(table(_LIFE)["agents"]["habits"], dice.pick((0, 1, 2, 3, 5)))
         for begins, ends, _ in agent.runs if habits else ():

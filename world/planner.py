@@ -1,54 +1,25 @@
-"""Work that takes many steps and days. An intrusion and an honest project are both planned here.
+"""Work that moves over machines and accounts, for days: an intrusion, or an honest project.
 
-The planner knows only what it has found out, and picks among the techniques whose needs are met.
+The planner knows only what it has found out.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from blueteam_env.world import access
-from blueteam_env.world.dice import Dice
-from blueteam_env.world.errands import Spot
+from blueteam_env.world.actor import Actor
+from blueteam_env.world.casting import MACHINES
 from blueteam_env.world.footholds import Foothold
-from blueteam_env.world.organisation import HOUR, Account, Machine
+from blueteam_env.world.organisation import Account, Machine
 from blueteam_env.world.scripts import Performance
-from blueteam_env.world.session import RefusedError, Session
-from blueteam_env.world.state import Deed, World
+from blueteam_env.world.session import Session
+from blueteam_env.world.state import Deed
 from blueteam_env.world.techniques import Technique, techniques
 from blueteam_env.world.tickets import chore_for
 
-MACHINES = ("windows", "linux")
-_KEPT = (
-    "program",
-    "product",
-    "maker",
-    "binary",
-    "archive",
-    "stage",
-    "tarball",
-)  # blanks that name files
-_SIDE_WORK = {
-    "discovery": 5,
-    "persistence": 3,
-    "evasion": 2,
-    "execution": 1.2,
-    "control": 1.2,
-    "collection": 0.6,
-}
 Theft = tuple[Technique, Foothold]
-
-
-@dataclass(frozen=True)
-class Step:
-    """`at` is when it ended."""
-
-    deed: Deed
-    technique: Technique
-    spot: Spot
-    at: float
 
 
 @dataclass(frozen=True)
@@ -62,42 +33,14 @@ class Move:
     theft: Theft | None = None
 
 
-class Planner(ABC):
-    """Attributes:
-    held: Credentials, each with its form.
-    habits: Blanks that keep their value from step to step.
-    device: The actor's own, on the internet.
-    """
-
-    def __init__(self, world: World, dice: Dice, length: int, at: float, device: Machine) -> None:
-        self.world, self.dice, self.length, self.at, self.device = world, dice, length, at, device
-        self.stealth = world.setting.stealth
-        self.steps: list[Step] = []
-        self.footholds: list[Foothold] = []
-        self.held: list[tuple[Account, str]] = []
-        self.knows: set[str] = set()
-        self.habits: dict[str, str] = {}
-        self._pause = dice.skewed(8, 60)
-        self._deadline = world.moment(world.workdays[-1], world.org.opens + 6.5)
-
-    @abstractmethod
-    def deed(self, technique: Technique) -> Deed:
-        """Whose step it is."""
-
-    @abstractmethod
-    def liking(self, technique: Technique) -> float:
-        """How ready the actor is to use a technique: from 0, never, to 1."""
-
+class Planner(Actor):
     @abstractmethod
     def end_at(
         self, place: str, machine: Machine | None, account: Account
     ) -> dict[str, Any] | None:
         """How the goal can be reached from there, if it can."""
 
-    def way(self, technique: Technique) -> str:
-        return self.dice.pick(technique.ways)
-
-    def arrive(self, there: Foothold) -> None:  # noqa: B027
+    def arrive(self, there: Foothold) -> None:
         """Called on reaching a new place."""
 
     def device_for(self, move: Move) -> Machine:
@@ -118,103 +61,6 @@ class Planner(ABC):
         """Use up the steps that are left, and bring about what the goal wants."""
         self.look_around(here, self.length - len(self.steps) - (end["steps"] if end else 0))
         return end is not None and all(self.achieve(here, fact) for fact in end["wants"].split())
-
-    # Working in one place
-
-    def _do(self, technique: Technique, session: Session, **given: str) -> Performance | None:
-        """Take a step. Returns None if it failed."""
-        session.deed, session.dice = self.deed(technique), self.dice
-        session.pause, session.process = self._pause, None
-        session.device = session.device or self.device
-        performance, before = (
-            Performance(session, **self.habits | given),
-            len(self.world.provenance),
-        )
-        has_worked = False
-        with suppress(RefusedError):
-            performance.play(self.way(technique))
-            has_worked = True
-        last = performance.session if technique.reaches else session
-        if len(self.world.provenance) > before:
-            self.steps.append(
-                Step(session.deed, technique, Spot(last.place, last.machine, last.account), last.at)
-            )
-        self.at = max(session.at, performance.session.at) + 60 * self.dice.skewed(
-            0.5, 4 + 20 * self.stealth
-        )
-        return performance if has_worked else None
-
-    def _is_possible(self, technique: Technique, here: Foothold, depth: int = 0) -> bool:
-        if technique.reaches or here.place not in technique.where or technique.key in here.done:
-            return False
-        if not self.liking(technique) or not access.fits(technique, here.account, here.machine):
-            return False
-        return depth < 3 and all(
-            self._means(here, fact, depth + 1) for fact in self._unmet(technique, here)
-        )
-
-    def _unmet(self, technique: Technique, here: Foothold) -> list[str]:
-        known = (access.RIGHTS, access.MOVE_NEEDS, here.facts, self.knows)
-        return [fact for fact in technique.needs if not any(fact in each for each in known)]
-
-    def _means(self, here: Foothold, fact: str, depth: int = 0) -> list[Technique]:
-        return [
-            t
-            for t in techniques().values()
-            if fact in t.gives and self._is_possible(t, here, depth)
-        ]
-
-    def achieve(self, here: Foothold, fact: str) -> bool:
-        if fact in here.facts or fact in self.knows:
-            return True
-        means = {each.key: self.liking(each) for each in self._means(here, fact)}
-        return bool(means) and self._use(techniques()[self.dice.weighted(means)], here)
-
-    def _use(self, technique: Technique, here: Foothold, **given: str) -> bool:
-        if not all(self.achieve(here, fact) for fact in self._unmet(technique, here)):
-            return False
-        here.done.add(technique.key)
-        performance = self._do(technique, here.enter(self.at), **here.blanks | given)
-        if performance is None:
-            return False
-        here.blanks |= {
-            name: performance.blanks[name] for name in _KEPT if name in performance.blanks
-        }
-        for fact in technique.gives:
-            (self.knows if fact.startswith("knows_") else here.facts).add(fact)
-        session = performance.session
-        if session.runs and session.runs is not here.session.runs:
-            self.footholds.append(Foothold(session, None, None))
-        return True
-
-    def look_around(self, here: Foothold, count: int) -> None:
-        """Take about so many steps that the goal does not call for."""
-        until = len(self.steps) + count
-        while (room := until - len(self.steps)) > 0:
-            options = [
-                each
-                for each in techniques().values()
-                if each.tactic in _SIDE_WORK
-                and self._is_possible(each, here)
-                and len(self._unmet(each, here)) < room
-            ]
-            if not options:
-                return
-            taken, tactics = (
-                [step.technique.key for step in self.steps],
-                [each.tactic for each in options],
-            )
-            lately = [step.technique.tactic for step in self.steps[-3:]]
-            weights = {
-                each.key: self.liking(each) * _SIDE_WORK[each.tactic] / tactics.count(each.tactic)
-                / 2 ** lately.count(each.tactic) / 6 ** taken.count(each.key)
-                for each in options
-            }  # fmt: skip
-            self._use(techniques()[self.dice.weighted(weights)], here)
-            if self.dice.chance(0.25 * self.stealth):
-                self._rest(3 * (self.length - len(self.steps)) // 4 + 3)
-
-    # Moving on
 
     def _move_on(self, here: Foothold, hops_left: int) -> Foothold | None:
         moves = self._moves(here)
@@ -240,16 +86,12 @@ class Planner(ABC):
         return self.take(move)
 
     def _credentials(self, here: Foothold) -> Iterator[tuple[Account, str, Theft | None, float]]:
-        """Those that are held, and those that could be got: each with its form, how, and a weight."""
+        """Those held, and those that could be got: each with its form, how, and a weight."""
         dice, worn = self.dice, [step.spot.account for step in self.steps]
         for account, form in self.held:
             # A careful actor lets no one account join up much of its work.
-            yield (
-                account,
-                form,
-                None,
-                0.002 if self.stealth > 0.5 and worn.count(account) > 2 else 1,
-            )
+            is_worn = self.stealth > 0.5 and worn.count(account) > 2
+            yield account, form, None, 0.002 if is_worn else 1
         used = [step.technique for step in self.steps]
         for scene in self.footholds:
             probe = scene.session.copy()
@@ -292,15 +134,10 @@ class Planner(ABC):
                 if form in t.form and (targets := self._targets(t, account))
             ]
             for technique, base, targets in options:
-                # Coming back from the internet breaks the chain of logons, which a careful actor likes.
+                # Coming back from the internet breaks the chain of logons, which suits stealth.
                 pull = 1 if base is here else 0.15 if base else 1 + 2 * self.stealth
-                moves |= {
-                    Move(technique, account, base, each, theft): weight
-                    * pull
-                    / len(options)
-                    / len(targets)
-                    for each in targets
-                }
+                share = weight * pull / len(options) / len(targets)
+                moves |= {Move(technique, account, base, each, theft): share for each in targets}
         return moves
 
     def _bases(self, move: Technique, here: Foothold) -> list[Foothold | None]:
@@ -342,9 +179,7 @@ class Planner(ABC):
         there = Foothold(
             performance.session, move.base, performance.door, set(move.technique.gives)
         )
-        there.blanks = {
-            name: performance.blanks[name] for name in _KEPT if name in performance.blanks
-        }
+        there.note_files(performance.blanks)
         self.footholds.append(there)
         if runs := there.session.runs:
             self.achieve(there, "channel")
@@ -373,20 +208,6 @@ class Planner(ABC):
         if tries:
             move, machine = self.dice.pick(tries)
             self._do(move, here.enter(self.at), login=here.account.name, target=machine.name)
-
-    def _rest(self, shares: int) -> None:
-        """Wait for about one in so many shares of the time that is left, mostly office hours."""
-        world, last = self.world, 27 if self.dice.chance(0.25) else 16
-        hours = [
-            world.moment(day, world.org.opens + half / 2)
-            for day in world.workdays
-            for half in range(2, last)
-        ]
-        later = [each for each in hours if self.at < each < self._deadline]
-        if skipped := min(
-            len(later), int(len(later) / max(2, shares) * self.dice.uniform(0.2, 1.4))
-        ):
-            self.at = later[skipped - 1] + self.dice.uniform(0, 0.5) * HOUR
 
 
 def goal_end(

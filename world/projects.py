@@ -14,9 +14,9 @@ from blueteam_env.world.organisation import HOUR, Account, Machine, Person
 from blueteam_env.world.planner import Move, Planner, goal_end
 from blueteam_env.world.scripts import Line, Performance
 from blueteam_env.world.session import RefusedError, Session
-from blueteam_env.world.state import Deed, World
+from blueteam_env.world.state import Clearance, Deed, World
 from blueteam_env.world.techniques import Technique, techniques
-from blueteam_env.world.tickets import file_ticket
+from blueteam_env.world.tickets import file_ticket, origin_remark
 from blueteam_env.world.wordlists import table
 
 _PROJECTS = "data/projects.toml"
@@ -57,7 +57,7 @@ class _Project(Planner):
         dice, person, began = self.dice, self._person, self.at
         start = Session.outside(self.world, dice, Deed(""), self.at, person.account, self.device)
         words = Performance(start)
-        self._story = words.fill(self._kind["story"])
+        self._story = words.fill(dice.pick(self._kind["stories"]))
         self.habits = {"storage_site": words.fill("[[{known_site}|{storage_site}]]")}
         self.held = [(person.admin, "password")] if person.admin else [(person.account, "key")]
         with suppress(OutOfTimeError, RefusedError):
@@ -67,11 +67,14 @@ class _Project(Planner):
         if not self.steps:
             return
         desk = self.world.desk_from(person, began)
-        clearance: Any = desk.logon if desk else person.account
+        clearance: Clearance = desk.logon if desk else person.account
         if "from" in self._kind or "sends" in self._kind or dice.chance(0.5):
             start.at = self.steps[-1].at
             spot = self.steps[0 if "from" in self._kind else -1].spot
-            clearance = file_ticket(start, person, spot.host, began, self._story)
+            summary = self._story
+            if "from" in self._kind:
+                summary += origin_remark(dice, spot.place, spot.account, self.device)
+            clearance = file_ticket(start, person, spot.host, began, summary)
         for deed in self._deeds:
             deed.clearance = clearance
 

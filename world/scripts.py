@@ -20,7 +20,9 @@ from blueteam_env.world.wordlists import table, words
 _LINE = re.compile(r"(?:(\d+)-(\d+)x )?(\w+)(?: (.*))?")
 _CHOICE = re.compile(r"\[\[(.*?)\]\]")
 _BLANK = re.compile(r"\{([a-z][a-z_0-9]*)\}")
-_Part = list[str] | tuple[str, str, bool]  # a choice; or a blank's name, its kind, and if it is kept
+_Part = (
+    list[str] | tuple[str, str, bool]
+)  # a choice; or a blank's name, its kind, and if it is kept
 
 
 def _server(roles: str) -> Callable[[Session], str]:

@@ -6,8 +6,9 @@ from operator import attrgetter
 
 from blueteam_env.world import events
 from blueteam_env.world.calendar import plan_days
+from blueteam_env.world.casting import Spot
 from blueteam_env.world.dice import Dice
-from blueteam_env.world.errands import Spot, run_errand
+from blueteam_env.world.errands import run_errand
 from blueteam_env.world.founding import found
 from blueteam_env.world.intruder import Intrusion, intrude
 from blueteam_env.world.life import live, work_agents
@@ -15,7 +16,7 @@ from blueteam_env.world.organisation import Machine
 from blueteam_env.world.projects import run_project
 from blueteam_env.world.setting import Setting
 from blueteam_env.world.state import World
-from blueteam_env.world.techniques import techniques
+from blueteam_env.world.techniques import Technique, techniques
 from blueteam_env.world.tickets import file_idle_tickets
 
 
@@ -52,10 +53,9 @@ def simulate(dice: Dice, setting: Setting, *, has_intruder: bool = True) -> Hist
     steps = [step for intrusion in intrusions for step in intrusion.steps]
     twins = dice.fork("twins")
     for step in steps:
-        for _ in range(
-            int(setting.twins / (3 if step.technique.twin.is_grave else 1) + twins.random())
-        ):
-            near = step.spot if twins.chance(0.5) else None
+        usual = setting.twins / (3 if step.technique.twin.is_grave else 1)
+        for _ in range(int(usual + twins.random())):
+            near = step.spot if twins.chance(1 - 0.5 * setting.likeness) else None
             run_errand(world, twins, step.technique, near)
     if not steps:  # or a clean world would be known by its calm
         _run_errands(world, twins, round(setting.twins * setting.steps))
@@ -76,22 +76,19 @@ def _intrude(world: World, dice: Dice) -> list[Intrusion]:
 
 def _run_errands(world: World, dice: Dice, count: int) -> None:
     """They come in clusters, as an intruder's steps and their twins do."""
-    # What needs no ticket is everyday work, and so is commoner. So is logging on to a server.
-    weights = {
-        key: 14 if each.reaches and each.where[0] == "windows" else 3.3 - 3 * each.twin.ticketed
-        for key, each in techniques().items()
-    }
+    weights = {key: _commonness(each) for key, each in techniques().items()}
     last: Spot | None = None
     for _ in range(count):
-        last = (
-            run_errand(
-                world,
-                dice,
-                techniques()[dice.weighted(weights)],
-                last if dice.chance(0.6) else None,
-            )
-            or last
-        )
+        technique = techniques()[dice.weighted(weights)]
+        last = run_errand(world, dice, technique, last if dice.chance(0.6) else None) or last
+
+
+def _commonness(technique: Technique) -> float:
+    """Everyday work needs no ticket, can be done online by anyone, or is logging on to a server."""
+    if technique.reaches and technique.where[0] == "windows":
+        return 12
+    is_online = technique.where[0] in ("office", "outside")
+    return (3.3 - 3 * technique.twin.ticketed) * (5 if is_online else 1)
 
 
 def _close_visits(world: World, dice: Dice) -> None:
@@ -128,8 +125,10 @@ def _number(world: World, dice: Dice, happened: list[events.Event]) -> None:
     for event in happened:
         machine, is_linux = event.machine, event.machine.os == "linux"
         if type(event) is events.Process:
-            pids[machine] += 1 + int(random() * 40)
-            event.pid = 1200 + pids[machine] if is_linux else 4 * (300 + pids[machine] % 7000)
+            pids[machine] += 1 + int(random() * (40 if is_linux else 3))
+            # Linux counts upwards. Windows takes free numbers, in no order that a reader can see.
+            count = pids[machine]
+            event.pid = 1200 + count if is_linux else 4 * (300 + count * 2731 % 7001)
         elif type(event) is events.Connection:
             ports[machine] += 1 + int(random() * 12)
             event.source_port = (32768 if is_linux else 49152) + ports[machine] % 16384

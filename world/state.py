@@ -50,6 +50,9 @@ class Software:
     purpose: str
 
 
+Clearance = Ticket | Software | Event | Account | Machine
+
+
 @dataclass(slots=True, eq=False)
 class Deed:
     """One thing that somebody set out to do. Every event belongs to one. No sensor sees this.
@@ -64,7 +67,7 @@ class Deed:
     story: str
     technique: str | None = None
     intruder: int | None = None
-    clearance: Ticket | Software | Event | Account | Machine | None = None
+    clearance: Clearance | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -1,7 +1,7 @@
 """Tickets. Some say exactly what was done, many say little, and some are for work never done."""
 
 from blueteam_env.world.dice import Dice
-from blueteam_env.world.organisation import HOUR, Machine, Person
+from blueteam_env.world.organisation import HOUR, Account, Machine, Person
 from blueteam_env.world.scripts import Performance
 from blueteam_env.world.session import Session
 from blueteam_env.world.state import Deed, Ticket, World
@@ -20,6 +20,18 @@ def chore_for(dice: Dice, machine: Machine, *, harmless: bool = False) -> dict[s
 
 def vague_summary(s: Session) -> str:
     return Performance(s).fill(s.dice.pick(table("data/projects.toml")["vague"]))
+
+
+def origin_remark(dice: Dice, place: str, account: Account, device: Machine) -> str:
+    """Access from a strange computer is granted to an account, and for a device or an address."""
+    assert device.uplink
+    if place == "windows":  # it is done at the workstation
+        return ""
+    origin = device.name if place == "vpn" and dice.chance(0.5) else device.uplink.ip
+    if place == "linux":
+        return dice.pick((". From {}", ". Let {} through", " (source {})")).format(origin)
+    wording = dice.pick((". For {0}, from {1}", ". {0} will come from {1}", " ({0}, {1})"))
+    return wording.format(account.name, origin)
 
 
 def file_ticket(s: Session, person: Person, host: str, began: float, summary: str) -> Ticket:

@@ -16,7 +16,8 @@ _BRIEF = f"""\
 Hunt through this organisation's logs with SQL. There may be an intruder, or two unrelated ones, \
 or a member of staff turned thief; about one scenario in ten is clean. Much honest work looks \
 like an attack, and most alerts are false. The asset, staff, ticket and software lists and the \
-earlier days help to tell them apart, though not all honest work has a ticket. Sensors have gaps, \
+earlier days help to tell them apart, though not all honest work has a ticket, and a ticket \
+vouches only for work that leads back to those it names. Sensors have gaps, \
 and clocks can be a minute off. Scans and password guesses from the internet that got nowhere are \
 no intrusion.
 Finish with submit_report(report={{"findings": [{{"event_id": 123, "technique": "T1021.001"}}, \
