@@ -29,6 +29,7 @@ audit: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m blueteam_env.benchmarks.speed
+	$(BIN)/python -m blueteam_env.benchmarks.memory
 
 soak: .venv/.dev
 	$(BIN)/python -m blueteam_env.benchmarks.soak

@@ -20,6 +20,8 @@ _MALFORMED = "$malformed"
 # What a step's frame adds to its action, at most.
 _FRAME = '{"type": "step", "data": {"action_type": null, }}'
 _FRAME_VALUES = 6
+_ESCAPED = 12  # the most bytes that one character takes in a frame
+_CONTAINERS = (dict, list, tuple)
 _MAX_NUMBER_BITS = 4096  # parsers refuse numbers not much longer
 _ENCODER = json.JSONEncoder(skipkeys=True, default=str)
 
@@ -80,7 +82,9 @@ def _checked(fields: Mapping[str, Any]) -> dict[str, Any]:
     arguments: dict[str, Any] = _tidy(dict(fields), "the action", 2, counts)
     if sum(counts) > limits.max_json_values:
         raise ActionError(f"the action is over the limit of {limits.max_json_values} JSON values")
-    if _frame_bytes(fields) > limits.max_message_bytes:
+    # Counting exactly would cost a twentieth of a look-up, and nearly every action is far smaller.
+    at_most = len(_FRAME) + _ESCAPED * len(repr(fields))
+    if at_most > limits.max_message_bytes and _frame_bytes(fields) > limits.max_message_bytes:
         raise ActionError(f"the action is over the limit of {limits.max_message_bytes} bytes")
     return arguments
 
@@ -95,7 +99,7 @@ def _tidy(value: Any, where: str, depth: int, counts: list[int]) -> Any:
 
     `depth` counts the frame as a level. The values in each list and object are added to `counts`.
     """
-    if not isinstance(value, dict | list | tuple):
+    if not isinstance(value, _CONTAINERS):
         _check_scalar(value, where)
         return value
     limits = settings()
