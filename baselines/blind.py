@@ -112,6 +112,8 @@ class Guesser:
         for name, word in self._chosen:
             if not fault:
                 self._suitable[name].append(word)
+            elif name == "table" and (tables := advice.partition("the tables are ")[2]):
+                self._suitable[name] = tables.split(", ")
             elif repr(word) in fault:
                 self._suitable[name] = [w for w in self._suitable[name] if w != word] + offered
         if not fault:
@@ -136,6 +138,8 @@ class Guesser:
                 return min(schema.get("minimum", 0) + above, schema.get("maximum", math.inf))
             case "boolean":
                 return self.random.random() < 0.5
+        if name == "sql":  # no word is a query by itself
+            return f"SELECT * FROM {self._fill({}, 'table')}"
         self._chosen.append((name, self._word_for(name)))
         return self._chosen[-1][1]
 
