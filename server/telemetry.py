@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -93,11 +94,19 @@ def _forget_dead_workers(folder: Path) -> None:
     if sys.platform == "win32":
         return  # there is no signal there that only asks
     for path in folder.glob("gauge_livesum_*.db"):
-        pid = int(path.stem.rpartition("_")[2])
-        try:
-            os.kill(pid, 0)
-        except (ProcessLookupError, PermissionError):  # or another user's process has its pid now
+        if not _is_alive(int(path.stem.rpartition("_")[2])):
             path.unlink(missing_ok=True)
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except (ProcessLookupError, PermissionError):  # or another user's process has its pid now
+        return False
+    # If a worker dies during a health check, uvicorn leaves it a zombie until that times out.
+    with suppress(OSError):
+        return not Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].startswith(b"Z")
+    return True
 
 
 @cache

@@ -140,6 +140,7 @@ def test_sigterm_lets_running_episodes_finish_and_refuses_new_ones():
 
 def test_several_workers_play_over_ws_refuse_stateful_http_and_sum_the_metrics_of_the_living():
     with serve("--workers", 2) as server:
+        supervisor = psutil.Process(server.process.pid)
         for _ in range(6):
             with RemoteEnv(server.url) as env:
                 env.reset("gateway/easy")
@@ -158,10 +159,14 @@ def test_several_workers_play_over_ws_refuse_stateful_http_and_sum_the_metrics_o
             assert metric(server.url, "blueteam_sessions") == 1
             (worker,) = (
                 child
-                for child in psutil.Process(server.process.pid).children()
+                for child in supervisor.children()
                 if session.socket.local_address in [each.raddr for each in child.net_connections()]
             )
+            supervisor.suspend()  # as when it waits for a health check, and buries nobody
             worker.kill()
-            eventually(lambda: not worker.is_running())
-        assert metric(server.url, "blueteam_sessions") == 0
-        assert metric(server.url, "blueteam_episodes_total") == 6
+            eventually(lambda: worker.status() == psutil.STATUS_ZOMBIE)
+        try:
+            assert metric(server.url, "blueteam_sessions") == 0
+            assert metric(server.url, "blueteam_episodes_total") == 6
+        finally:
+            supervisor.resume()

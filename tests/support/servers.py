@@ -7,11 +7,12 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 import uvicorn
 
 ROOT = Path(__file__).parents[2]
@@ -56,6 +57,9 @@ def running(command, port, *, env=None, cwd=None):
             try:
                 process.wait(10)
             except subprocess.TimeoutExpired:
+                for child in psutil.Process(process.pid).children():
+                    with suppress(psutil.NoSuchProcess):
+                        child.kill()
                 process.kill()
                 process.wait()
 
