@@ -1,3 +1,5 @@
+import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,15 @@ from blueteam_env.envs.scenario_cache import SCENARIOS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """One scenario cache for the run, which its workers and servers inherit: never the user's."""
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.TemporaryDirectory(prefix="blueteam-tests-", ignore_cleanup_errors=True)
+        config.add_cleanup(cache.cleanup)
+        os.environ["BLUETEAM_CACHE_DIR"] = cache.name
+        product_settings.settings.cache_clear()
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,8 @@ import dataclasses
 from functools import cache
 
 import pytest
-from everything import REGISTRY, each_environment, each_task, reference_play
+from everything import WITH_FIRST_LEVELS, each_environment, reference_play
+from everything import each_task_and_first_levels as each_task
 
 from blueteam_env import make
 from blueteam_env.envs.models import ResetOptions
@@ -18,8 +19,11 @@ NONSENSE = {"action_type": "dance"}
 
 @cache
 def untidy_actions(task):
-    """The analyst's actions on seed 0, with a repeat and a mistake where the steps allow."""
-    actions = [action for action, _ in reference_play(task, seed=0)[1]]
+    """The analyst's or guide's actions on seed 0, with a repeat and a mistake if steps allow."""
+    if task.task.is_guided:
+        actions = task.environment.episode(task.scenario(("train", 0))).solution()
+    else:
+        actions = [action for action, _ in reference_play(task, seed=0)[1]]
     spare = task.task.max_steps - len(actions)
     return [*[actions[0], NONSENSE][:spare], *actions]
 
@@ -168,7 +172,7 @@ def test_an_episode_leaves_its_shared_scenario_unchanged(task):
 
 
 @pytest.mark.parametrize(
-    "task", [each for each in REGISTRY.tasks() if each.task.may_be_clean], ids=lambda task: task.id
+    "task", [each for each in WITH_FIRST_LEVELS if each.task.may_be_clean], ids=lambda task: task.id
 )
 def test_one_scenario_in_ten_is_clean_and_pays_only_for_a_submitted_empty_report(task):
     env = make(task.id)

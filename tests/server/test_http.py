@@ -118,7 +118,7 @@ def test_a_row_of_the_task_routes_is_the_arguments_of_a_reset(http):
     (name,) = http.get("/list_environments").json()
     splits = [each["name"] for each in http.get(f"/{name}/splits").json()]
     assert splits == ["train", "validation", "test"]
-    ids = [each["task_id"] for each in http.get("/tasks").json()]
+    ids = [each["task_id"] for each in http.get("/tasks").json() if not each["levels"]]
     for split in splits:
         rows = http.post(f"/{name}/tasks", json={"split": split}).json()["tasks"]
         count = http.post(f"/{name}/num_tasks", json={"split": split}).json()["num_tasks"]

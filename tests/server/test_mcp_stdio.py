@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import subprocess
 import sys
@@ -21,7 +22,7 @@ def sit(tmp_path):
 
     def run(talk, *arguments):
         command = ["-m", "blueteam_env", "mcp", *map(str, arguments)]
-        server = StdioServerParameters(command=sys.executable, args=command)
+        server = StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
 
         async def connected(log):
             async with stdio_client(server, log) as streams, ClientSession(*streams) as session:

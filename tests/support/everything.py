@@ -9,6 +9,11 @@ from blueteam_env.envs.registry import Registry
 
 REGISTRY = Registry()
 each_task = pytest.mark.parametrize("task", REGISTRY.tasks(), ids=lambda task: task.id)
+# Higher levels differ only in their row of attributes, and take seconds to build.
+WITH_FIRST_LEVELS = [task for task in REGISTRY.every_task() if (task.task.level or 0) <= 2]
+each_task_and_first_levels = pytest.mark.parametrize(
+    "task", WITH_FIRST_LEVELS, ids=lambda task: task.id
+)
 each_environment = pytest.mark.parametrize(
     "environment", REGISTRY.environments(), ids=lambda environment: environment.name
 )

@@ -37,7 +37,8 @@ def gateway(request):
 
 @each_environment
 def test_the_public_methods_are_the_verbs_and_nothing_else(environment):
-    rollout = environment_factory(environment.name)[environment.name]()
+    (factory,) = environment_factory(environment.name).values()
+    rollout = factory()
     members = dict(inspect.getmembers(type(rollout), inspect.isfunction))
     public = {name for name in members if not name.startswith("_")}
     assert public == {"reset", "get_reward", *environment.verbs}

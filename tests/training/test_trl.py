@@ -158,7 +158,8 @@ def test_a_curriculum_changes_the_task_in_the_middle_of_a_run(warm_model, tmp_pa
 def test_trl_shows_a_model_the_declared_tools(environment):
     from transformers.utils import get_json_schema
 
-    rollout = environment_factory(environment.name)[environment.name]()
+    (factory,) = environment_factory(environment.name).values()
+    rollout = factory()
     for tool in openai_tools(environment):
         declared = tool["function"]
         shown = get_json_schema(getattr(rollout, declared["name"]))["function"]
