@@ -30,6 +30,7 @@ audit: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m blueteam_env.benchmarks.speed
 	$(BIN)/python -m blueteam_env.benchmarks.memory
+	$(BIN)/python -m blueteam_env.benchmarks.hunts
 
 soak: .venv/.dev
 	$(BIN)/python -m blueteam_env.benchmarks.soak

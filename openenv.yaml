@@ -14,8 +14,8 @@ validation:
     floor_margin: 0.5
   resources:
     cpu: 1.0
-    memory_mb: 2048
-    disk_mb: 2048
+    memory_mb: 3072
+    disk_mb: 4096
     episode_timeout_s: 900.0
   capabilities:
     verifier:

@@ -34,7 +34,7 @@ class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{
     max_packet_sessions: int = Field(64, gt=0)
 
     max_sessions: int = Field(4096, gt=0)
-    max_memory_mb: int = Field(1400, gt=0)  # leaves the rest of 2 GiB to the process
+    max_memory_mb: int = Field(1400, gt=0)  # the process and its helpers then fit in 3 GiB
     idle_seconds: float = Field(900, gt=0, allow_inf_nan=False)
     grace_seconds: float = Field(8, ge=0, allow_inf_nan=False)  # `docker stop` waits for 10
     cached_scenarios: int = Field(64, gt=0)

@@ -14,6 +14,8 @@ services:
       BLUETEAM_ORIGINS: ${BLUETEAM_ORIGINS:-}
       BLUETEAM_MAX_MEMORY_MB: ${BLUETEAM_MAX_MEMORY_MB:-}
       BLUETEAM_GRACE_SECONDS: "50"
+    volumes:
+      - cache:/var/cache/blueteam  # shared, so a hunt is built once for all replicas
     stop_grace_period: 60s
     restart: unless-stopped
 
@@ -32,3 +34,6 @@ services:
       - ./nginx/replicas.servers.template:/etc/nginx/templates/replicas.servers.template:ro
     stop_grace_period: 60s
     restart: unless-stopped
+
+volumes:
+  cache:

@@ -20,6 +20,8 @@ configMapGenerator:
   - name: blueteam
     literals:
       - BLUETEAM_GRACE_SECONDS=300
+      - BLUETEAM_HELPERS=2
+      - BLUETEAM_MAX_CACHE_MB=2048
       - BLUETEAM_MAX_MEMORY_MB=1400
       - BLUETEAM_MAX_SESSIONS=2000
   - name: blueteam-router

@@ -1,4 +1,4 @@
-# The servers. They share nothing, and each is one process on one core.
+# The servers. They share nothing, and each plays its episodes on one core.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -44,9 +44,10 @@ spec:
           resources:
             requests:
               cpu: "1"
-              memory: 1536Mi
+              memory: 2Gi
+              ephemeral-storage: 4Gi
             limits:
-              memory: 2Gi  # change BLUETEAM_MAX_MEMORY_MB with it
+              memory: 3Gi  # change BLUETEAM_MAX_MEMORY_MB or BLUETEAM_HELPERS with it
           startupProbe:
             httpGet: {path: /health, port: http}
             periodSeconds: 2
@@ -71,8 +72,10 @@ spec:
               drop: [ALL]
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            - {name: cache, mountPath: /var/cache/blueteam}
       volumes:
         - {name: tmp, emptyDir: {}}
+        - {name: cache, emptyDir: {sizeLimit: 3Gi}}  # BLUETEAM_MAX_CACHE_MB, and builds under way
 ---
 # Headless, so that the routers see each ready pod's address.
 apiVersion: v1
