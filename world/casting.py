@@ -29,7 +29,7 @@ class Spot:
 
 
 class Casting:
-    """It keeps to the spot `near` as far as that fits, and raises `RefusedError` if nothing does."""
+    """It keeps to the spot `near` where that fits, and raises `RefusedError` if nothing does."""
 
     def __init__(self, world: World, dice: Dice, technique: Technique, near: Spot | None) -> None:
         self._world, self._dice, self._technique, self._near = world, dice, technique, near

@@ -35,7 +35,7 @@ def _evening(world: World, dice: Dice, at: float) -> float:
 
 
 class _Errand:
-    """Each logon on the way is a deed of its own, as an intruder's is. One record clears them all."""
+    """Each logon on the way is a deed of its own, as an intruder's is. One record clears all."""
 
     def __init__(self, world: World, dice: Dice, technique: Technique, near: Spot | None) -> None:
         self._world, self._dice, self._technique = world, dice, technique

@@ -1,5 +1,6 @@
 """An intruder: it has a way in, a goal and a style."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from blueteam_env.world.dice import Dice
 from blueteam_env.world.footholds import Foothold, OutOfTimeError
 from blueteam_env.world.founding import outside_device
 from blueteam_env.world.internet import domain_name
-from blueteam_env.world.organisation import HOUR, Account, Machine
+from blueteam_env.world.organisation import HOUR, Account, Machine, Person
 from blueteam_env.world.planner import Move, Planner, goal_end
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.techniques import Technique, techniques
@@ -142,7 +143,7 @@ class _Intruder(Planner):
         world = self.world
         if "supplier" in way_in.login:
             return [each for each in world.org.accounts.values() if each.kind == "supplier"]
-        tests = {
+        tests: dict[str, Callable[[Person], object]] = {
             "staff": lambda person: person.workstation.has_sysmon or way_in.reaches != "windows",
             "leaver": lambda person: person.is_leaving and person.workstation.has_sysmon,
             "cloud": lambda person: person.account.cloud_key,

@@ -44,14 +44,32 @@ def _department(s: Session) -> str:
     return (s.account.owner or s.dice.pick(s.world.org.people)).department
 
 
+def _profile(s: Session) -> str:
+    return f"C:\\Users\\{'Public' if s.account.kind == 'builtin' else s.account.name}"
+
+
+def _home(s: Session) -> str:
+    name = s.account.name
+    return {"root": "/root", "www-data": "/var/www"}.get(name, f"/home/{name}")
+
+
+def _browser(s: Session) -> str:
+    owner = s.machine.owner
+    return str(table("data/programs.toml")["browsers"][owner.browser if owner else "msedge"])
+
+
+def _spn_account(s: Session) -> str:
+    return s.dice.pick([each for each in s.world.org.services.values() if each.has_spn]).name
+
+
 # These follow the session as it moves.
 _FACTS: dict[str, Callable[[Session], str]] = {
     "host": lambda s: s.machine.name,
     "user": lambda s: s.account.name,
-    "profile": lambda s: f"C:\\Users\\{'Public' if s.account.kind == 'builtin' else s.account.name}",
-    "home": lambda s: {"root": "/root", "www-data": "/var/www"}.get(s.account.name, f"/home/{s.account.name}"),
+    "profile": _profile,
+    "home": _home,
     "mailbox": lambda s: s.world.org.mailbox(s.account),
-    "browser": lambda s: table("data/programs.toml")["browsers"][s.machine.owner.browser if s.machine.owner else "msedge"],
+    "browser": _browser,
     "org": lambda s: s.world.org.name,
     "domain": lambda s: s.world.org.domain,
     "realm": lambda s: s.world.org.realm,
@@ -59,7 +77,7 @@ _FACTS: dict[str, Callable[[Session], str]] = {
     "network": lambda s: s.world.org.network,
     "cloud_account": lambda s: s.world.org.cloud_account,
     "date": lambda s: f"{s.world.date(int((s.at - s.world.start) // DAY)):%Y%m%d}",
-}  # fmt: skip
+}
 # These are drawn, like the words of the vocabulary.
 _DRAWN: dict[str, Callable[[Session], str]] = {
     **{role: _server(role) for role in ("dc", "files", "app", "web")},
@@ -72,7 +90,7 @@ _DRAWN: dict[str, Callable[[Session], str]] = {
     "popular_site": lambda s: s.dice.pick(s.world.org.outside.popular),
     "colleague": lambda s: s.dice.pick(s.world.org.people).account.name,
     "service_account": lambda s: s.dice.pick(list(s.world.org.services.values())).name,
-    "spn_account": lambda s: s.dice.pick([a for a in s.world.org.services.values() if a.has_spn]).name,
+    "spn_account": _spn_account,
     "own_department": _department,
     "department": lambda s: s.dice.pick(s.world.org.people).department,
     "word": lambda s: s.dice.pick(words("data/brand_words.txt")),
@@ -82,7 +100,7 @@ _DRAWN: dict[str, Callable[[Session], str]] = {
     "hex": lambda s: s.dice.text("0123456789abcdef", 8),
     "digit": lambda s: str(s.dice.integer(1, 9)),
     "number": lambda s: str(s.dice.integer(1000, 9999)),
-}  # fmt: skip
+}
 
 
 @dataclass(frozen=True, slots=True)

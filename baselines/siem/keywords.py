@@ -35,12 +35,17 @@ ANY_KEYWORD = "|".join(KEYWORDS)
 
 # Whatever was done, from each source that says so, under the same column names.
 DEEDS = """(
-SELECT event_id, time, host, User AS account, CommandLine AS what, host || LogonId AS session FROM sysmon_process
+SELECT event_id, time, host, User AS account, CommandLine AS what, host || LogonId AS session
+FROM sysmon_process
 UNION ALL SELECT event_id, time, host, AccountName, ScriptBlockText, NULL FROM powershell
 UNION ALL SELECT event_id, time, host, uid, proctitle, host || ses || uid FROM auditd
-UNION ALL SELECT event_id, time, host, UserId, Operation || ' ' || coalesce(Parameters, ''), ClientIP FROM office_audit
+UNION ALL SELECT event_id, time, host, UserId, Operation || ' ' || coalesce(Parameters, ''),
+ClientIP FROM office_audit
 UNION ALL SELECT event_id, time, host, userIdentity_arn, eventName, sourceIPAddress FROM cloudtrail
 )"""
+UNTICKETED = (
+    "NOT EXISTS (SELECT 1 FROM tickets t WHERE t.host = d.host AND d.time BETWEEN starts AND ends)"
+)
 
 
 def labelled(rows: list[Row]) -> list[Row]:

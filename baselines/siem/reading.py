@@ -34,7 +34,8 @@ def quoted(text: str) -> str:
 
 def around(time: str, before: int, after: int) -> str:
     """A test that an event lies within so many minutes of a time."""
-    return f"time BETWEEN datetime('{time}', '-{before} minutes') AND datetime('{time}', '+{after} minutes')"
+    first, last = (f"datetime('{time}', '{each:+} minutes')" for each in (-before, after))
+    return f"time BETWEEN {first} AND {last}"
 
 
 def accuse(rows: Iterable[Row]) -> dict[str, Any]:

@@ -17,8 +17,14 @@ from blueteam_env.scenarios.siem.records import Row, event_rows
 from blueteam_env.scenarios.siem.scenario import HuntScenario
 
 CLASSIFIER = "row_classifier"
-_ACCOUNTS = "User SourceUser AccountName TargetUserName SubjectUserName auid user userPrincipalName UserId userIdentity_arn account"
-_ADDRESSES = "IpAddress SourceIp id_orig_h remip tunnelip ipAddress ClientIP SenderIPv4 sourceIPAddress remote_addr"
+_ACCOUNTS = (
+    "User SourceUser AccountName TargetUserName SubjectUserName auid user userPrincipalName "
+    "UserId userIdentity_arn account"
+)
+_ADDRESSES = (
+    "IpAddress SourceIp id_orig_h remip tunnelip ipAddress ClientIP SenderIPv4 sourceIPAddress "
+    "remote_addr"
+)
 _PROCESSES = "ProcessGuid ParentProcessGuid SourceProcessGUID"
 _NOBODY = {"-", "0x0", "0x3e7", "127.0.0.1", "system", "unset", "4294967295"}
 _VARYING = re.compile(r"\{[\w-]+\}|\b[0-9a-f]{8,}\b|\d{3,}", re.IGNORECASE)
@@ -104,16 +110,9 @@ class HuntShortcuts:
 
     def _likeliest(self, rows: dict[int, Row]) -> list[Row]:
         distinct = {_text(row): row for row in rows.values()}
-        ranked = sorted(
-            zip(
-                self._model.decision_function(list(distinct)),
-                range(len(distinct)),
-                distinct.values(),
-                strict=True,
-            ),
-            reverse=True,
-        )
-        return [row for *_, row in ranked[: self._cited]]
+        odds = self._model.decision_function(list(distinct))
+        ranked = sorted(zip(odds, distinct, strict=True), reverse=True)
+        return [distinct[text] for _, text in ranked[: self._cited]]
 
 
 def _joined(scenario: HuntScenario, rows: dict[int, Row], name: str) -> list[Row]:

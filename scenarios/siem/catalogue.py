@@ -22,7 +22,12 @@ def _entry(technique: Technique) -> Entry:
 
 def _goal(name: str, goal: dict[str, Any], found: list[Technique]) -> Entry:
     ends = goal["ends"]
-    last = [t for end in ends for t in found if end["place"] in t.where and end["wants"].split()[-1] in t.gives]
+    last = [
+        t
+        for end in ends
+        for t in found
+        if end["place"] in t.where and end["wants"].split()[-1] in t.gives
+    ]
     example = "\n".join(f"{end['place']}: {', '.join(end['wants'].split())}" for end in ends)
     ids = tuple(dict.fromkeys(each.attack[0] for each in last))
     return Entry(f"Goal: {name.replace('_', ' ')}", goal["about"], ids, example)

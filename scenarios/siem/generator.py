@@ -143,13 +143,8 @@ def _pick_lead(
     elif twins:
         deed = dice.pick(twins)
     else:
-        return dice.pick(
-            [
-                event
-                for *_, event in records[:2000]
-                if facts(event) and provenance[event].intruder is None
-            ]
-        )
+        early = (event for *_, event in records[:2000])
+        return dice.pick([e for e in early if facts(e) and provenance[e].intruder is None])
     return most_telling(sorted(noticeable[deed], key=lambda event: event.at))
 
 
@@ -157,7 +152,8 @@ def _about(world: World) -> str:
     org = world.org
     first, last = (timestamp(each)[:16] for each in (world.start, world.end))
     return (
-        f"The organisation is {org.domain}, with the Windows domain {org.netbios}, {len(org.people)} staff and "
-        f"{len(org.machines)} machines. Its office is in {org.uplink.country} (UTC{org.utc_offset:+}), at "
-        f"{org.uplink.ip}. The logs run from {first} to {last} UTC."
+        f"The organisation is {org.domain}, with the Windows domain {org.netbios}, "
+        f"{len(org.people)} staff and {len(org.machines)} machines. "
+        f"Its office is in {org.uplink.country} (UTC{org.utc_offset:+}), at {org.uplink.ip}. "
+        f"The logs run from {first} to {last} UTC."
     )

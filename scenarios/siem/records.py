@@ -29,7 +29,7 @@ def event_rows(scenario: HuntScenario) -> dict[int, Row]:
 
 
 def surface(scenario: HuntScenario) -> list[tuple[dict[str, float], bool]]:
-    """A row for each step and each twin, with features of its first event that should say nothing."""
+    """A row for each step and twin, with features of its first event that should say nothing."""
     key, rows = scenario.key, event_rows(scenario)
     if key.actions is None:
         return []

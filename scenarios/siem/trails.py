@@ -82,13 +82,15 @@ def _select(entry: Mapping[str, Any]) -> str:
     """One query over several tables, whose rows all get the same columns."""
     facts = table(_QUERIES)
     parts = [
-        f"SELECT event_id, time, host, '{name}' source, {facts['columns'][name]} FROM {name} e WHERE {test}"
+        f"SELECT event_id, time, host, '{name}' source, {facts['columns'][name]} "
+        f"FROM {name} e WHERE {test}"
         for name, test in entry["where"].items()
     ]
     order = "abs(event_id - {event_id})" if "from" in entry else "n, event_id"
     sql = (
-        f"SELECT * FROM (SELECT min(event_id) event_id, substr(time, 1, 19) time, host, source, account, address, "
-        f"substr(what, 1, 70) what, count(*) n FROM ({' UNION ALL '.join(parts)}) "
+        "SELECT * FROM (SELECT min(event_id) event_id, substr(time, 1, 19) time, host, source, "
+        "account, address, substr(what, 1, 70) what, count(*) n "
+        f"FROM ({' UNION ALL '.join(parts)}) "
         f"GROUP BY {entry.get('group', '<alike>')}) ORDER BY {order}"
     )
     for _ in range(2):  # a macro may use another
@@ -122,7 +124,8 @@ def filled(template: str, row: Row) -> str:
     return _BLANK.sub(literal, template)
 
 
-def _matches(pattern: Any, text: Any) -> bool:
+def _matches(*arguments: Any) -> bool:
+    pattern, text = arguments
     return re.search(pattern, str(text), re.IGNORECASE) is not None
 
 
@@ -259,15 +262,15 @@ class _Pruner:
         twins = [
             (deed, row)
             for row in query.rows
-            if (deed := self._search.deed_of(row)).technique and deed.intruder is None and deed not in cleared
+            if (deed := self._search.deed_of(row)).technique
+            and deed.intruder is None
+            and deed not in cleared
             and (query.hunt is not None or deed.technique in alike)
-        ]  # fmt: skip
+        ]
         cleared.update(deed for deed, _ in twins)
         clearing = table(_QUERIES)["clearing"]
-        rows = [row for deed, row in twins if isinstance(deed.clearance, Ticket | Software)][
-            :_MOST_CLEARED
-        ]
-        if rows:
+        on_file = [row for deed, row in twins if isinstance(deed.clearance, Ticket | Software)]
+        if rows := on_file[:_MOST_CLEARED]:
             tests = (
                 " OR ".join(dict.fromkeys(filled(each, row) for row in rows))
                 for each in clearing["each"]

@@ -6,15 +6,21 @@ from functools import cache, lru_cache
 from typing import Any
 
 from blueteam_env.world import events
+from blueteam_env.world.outside import Uplink
 from blueteam_env.world.sensors.log import Record, Sensor
 from blueteam_env.world.wordlists import table
 
 _RULES = "data/alerts.toml"
 _QUIET_SECONDS = 6 * 3600  # after an alert, for which its rule does not fire there again
+Facts = tuple[str, str, str, str]
 
 
-def facts(e: events.Event) -> tuple[str, str, str, str] | None:
+def facts(e: events.Event) -> Facts | None:
     """An event as rules see it: its kind, its host, its account and a line of text."""
+    return _online(e) if isinstance(e, events.Remote) else _on_a_machine(e)
+
+
+def _on_a_machine(e: events.Event) -> Facts | None:
     here, is_watched = e.machine.name, e.machine.has_sysmon or e.machine.os == "linux"
     match e:
         case events.Process() if is_watched and e.parent:
@@ -23,61 +29,40 @@ def facts(e: events.Event) -> tuple[str, str, str, str] | None:
             return "process", here, e.process.account.name, f"script block > {e.text}"
         case events.Connection(process=events.Process() as process) if is_watched and e.server_name:
             amount = "over 50 MB" if e.sent > 50e6 else "data"
-            return (
-                "connection",
-                here,
-                process.account.name,
-                f"{process.program.path} sent {amount} to {e.server_name}",
-            )
+            text = f"{process.program.path} sent {amount} to {e.server_name}"
+            return "connection", here, process.account.name, text
         case events.Logon(connection=events.Connection() as link):
             outcome = "failed" if e.failure else "succeeded"
-            return (
-                "logon",
-                here,
-                e.account.name,
-                f"{e.kind} logon from {link.source} to port {link.port} {outcome}",
-            )
+            text = f"{e.kind} logon from {link.source} to port {link.port} {outcome}"
+            return "logon", here, e.account.name, text
         case events.ShareAccess(path=str()):
             return "share", here, e.account.name, f"{e.share}\\{e.path}"
         case events.AccountChange():
-            return (
-                "account",
-                here,
-                e.account.name,
-                f"{e.subject} {e.change} {e.group or ''}".strip(),
-            )
+            text = f"{e.subject} {e.change} {e.group or ''}".strip()
+            return "account", here, e.account.name, text
         case events.Authentication(kind="service" | "tgt") if e.is_weak or e.has_failed:
-            return (
-                "ticket",
-                here,
-                e.account.name,
-                f"{'RC4 ticket' if e.is_weak else 'failure'} for {e.service} from {e.source}",
-            )
+            text = f"{'RC4 ticket' if e.is_weak else 'failure'} for {e.service} from {e.source}"
+            return "ticket", here, e.account.name, text
+    return None
+
+
+def _online(e: events.Remote) -> Facts | None:
+    name, link = e.account.name, e.uplink
+    match e:
         case events.Tunnel(action="up"):
-            return (
-                "sign-in",
-                "vpn",
-                e.account.name,
-                f"{e.machine.name} from {e.uplink.ip} ({e.uplink.isp}, {e.uplink.country})",
-            )
+            return "sign-in", "vpn", name, f"{e.machine.name} from {_origin(link)}"
         case events.SignIn() if e.machine.role == "outside" and not e.failure:
             device = e.machine.name if e.machine.owner else "unregistered device"
-            return (
-                "sign-in",
-                "office",
-                e.account.name,
-                f"{device} from {e.uplink.ip} ({e.uplink.isp}, {e.uplink.country})",
-            )
+            return "sign-in", "office", name, f"{device} from {_origin(link)}"
         case events.OfficeOperation():
-            return (
-                "office",
-                "office",
-                e.account.name,
-                f"{e.operation} {e.target} from {e.uplink.ip}",
-            )
+            return "office", "office", name, f"{e.operation} {e.target} from {link.ip}"
         case events.CloudCall():
-            return "cloud", "aws", e.account.name, f"{e.name} from {e.uplink.ip}"
+            return "cloud", "aws", name, f"{e.name} from {link.ip}"
     return None
+
+
+def _origin(link: Uplink) -> str:
+    return f"{link.ip} ({link.isp}, {link.country})"
 
 
 @cache

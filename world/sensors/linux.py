@@ -78,11 +78,21 @@ class Linux(Sensor):
     ) -> None:
         logon, parent = process.logon, process.parent
         self.write(
-            "auditd", e, auid=logon.account.name if logon else "unset", uid=process.account.name,
-            ses=logon.number if logon else _NO_SESSION, proctitle=process.command, pid=process.pid,
-            ppid=parent.pid if parent else 1, syscall=syscall, exe=process.program.path, comm=process.program.name[:15],
-            cwd=_home(logon.account if logon else process.account), key=key, name=name,
-        )  # fmt: skip
+            "auditd",
+            e,
+            auid=logon.account.name if logon else "unset",
+            uid=process.account.name,
+            ses=logon.number if logon else _NO_SESSION,
+            proctitle=process.command,
+            pid=process.pid,
+            ppid=parent.pid if parent else 1,
+            syscall=syscall,
+            exe=process.program.path,
+            comm=process.program.name[:15],
+            cwd=_home(logon.account if logon else process.account),
+            key=key,
+            name=name,
+        )
 
     @sees(events.Process)
     def _exec(self, e: events.Process) -> None:

@@ -25,7 +25,9 @@ _USER_AGENTS = {
     "apt-get": "Debian APT-HTTP/1.3 (2.7.14)",
     "certutil.exe": "Microsoft-CryptoAPI/10.0",
     "svchost.exe": "Microsoft BITS/7.8",
-    "powershell.exe": "Mozilla/5.0 (Windows NT; Windows NT 10.0; en-US) WindowsPowerShell/5.1.22621.4391",
+    "powershell.exe": (
+        "Mozilla/5.0 (Windows NT; Windows NT 10.0; en-US) WindowsPowerShell/5.1.22621.4391"
+    ),
 }
 _LETTERS = bytes.maketrans(b"+/", b"Zk")
 _TLS_LIBRARIES = 6  # programs share a few, so a fingerprint names no program
@@ -67,29 +69,62 @@ class Zeek(Sensor):
             ("REJ", "Sr") if e.is_refused else ("SF", "ShADadFf") if e.sent else ("RSTO", "ShAR")
         )
         self.write(
-            "zeek_conn", e, "zeek", id_orig_p=e.source_port, proto="tcp", service=_SERVICES.get(e.port) if e.sent else None,
-            duration=round(e.duration, 3), orig_bytes=e.sent, resp_bytes=e.received, conn_state=state, history=history, **ends,
-        )  # fmt: skip
+            "zeek_conn",
+            e,
+            "zeek",
+            id_orig_p=e.source_port,
+            proto="tcp",
+            service=_SERVICES.get(e.port) if e.sent else None,
+            duration=round(e.duration, 3),
+            orig_bytes=e.sent,
+            resp_bytes=e.received,
+            conn_state=state,
+            history=history,
+            **ends,
+        )
         program = e.process.program.name if e.process else ""
         if e.uri:
             self.write(
-                "zeek_http", e, "zeek", http_host=e.server_name, method="GET", uri=e.uri, status_code=200, request_body_len=0,
-                user_agent=_USER_AGENTS.get(program, e.machine.user_agent or None), response_body_len=e.received, **ends,
-            )  # fmt: skip
+                "zeek_http",
+                e,
+                "zeek",
+                http_host=e.server_name,
+                method="GET",
+                uri=e.uri,
+                status_code=200,
+                request_body_len=0,
+                user_agent=_USER_AGENTS.get(program, e.machine.user_agent or None),
+                response_body_len=e.received,
+                **ends,
+            )
         elif e.server_name:
             self.write(
-                "zeek_ssl", e, "zeek", server_name=e.server_name, ja3=_fingerprint(program), version="TLSv13",
-                cipher="TLS_AES_256_GCM_SHA384", **ends,
-            )  # fmt: skip
+                "zeek_ssl",
+                e,
+                "zeek",
+                server_name=e.server_name,
+                ja3=_fingerprint(program),
+                version="TLSv13",
+                cipher="TLS_AES_256_GCM_SHA384",
+                **ends,
+            )
 
     @sees(events.Lookup)
     def _lookup(self, e: events.Lookup) -> None:
         if e.machine.role not in ("outside", "dc"):
             resolver = self.org.roles["dc"][0].address(e.at)
             self.write(
-                "zeek_dns", e, "zeek", uid=self._uid(), id_orig_h=e.source, id_resp_h=resolver, query=e.name,
-                qtype_name=e.record_type, answers=e.answer, rcode_name="NOERROR",
-            )  # fmt: skip
+                "zeek_dns",
+                e,
+                "zeek",
+                uid=self._uid(),
+                id_orig_h=e.source,
+                id_resp_h=resolver,
+                query=e.name,
+                qtype_name=e.record_type,
+                answers=e.answer,
+                rcode_name="NOERROR",
+            )
 
 
 class Edge(Sensor):
@@ -98,9 +133,14 @@ class Edge(Sensor):
     @sees(events.Lease)
     def _lease(self, e: events.Lease) -> None:
         self.write(
-            "dhcp", e, self.org.roles["dc"][0].name, Description="Assign" if e.is_new else "Renew",
-            IPAddress=e.address, HostName=e.machine.name, MACAddress=_hardware_address(e.machine),
-        )  # fmt: skip
+            "dhcp",
+            e,
+            self.org.roles["dc"][0].name,
+            Description="Assign" if e.is_new else "Renew",
+            IPAddress=e.address,
+            HostName=e.machine.name,
+            MACAddress=_hardware_address(e.machine),
+        )
 
     @sees(events.Tunnel)
     def _tunnel(self, e: events.Tunnel) -> None:
@@ -125,17 +165,34 @@ class Edge(Sensor):
         else:
             sent = int(e.duration * self.dice.skewed(2000, 40_000))
             self.write(
-                "vpn", e, "vpn", action="tunnel-down", tunnelip=e.address, duration=round(e.duration), sentbyte=sent,
-                rcvdbyte=int(sent * self.dice.uniform(0.05, 0.4)), reason="User requested termination of service", **client,
-            )  # fmt: skip
+                "vpn",
+                e,
+                "vpn",
+                action="tunnel-down",
+                tunnelip=e.address,
+                duration=round(e.duration),
+                sentbyte=sent,
+                rcvdbyte=int(sent * self.dice.uniform(0.05, 0.4)),
+                reason="User requested termination of service",
+                **client,
+            )
 
     @sees(events.Request)
     def _request(self, e: events.Request) -> None:
         self.write(
-            "gateway", e, "gateway", remote_addr=e.uplink.ip, request_method=e.method, request_uri=e.uri, status=e.status,
-            body_bytes_sent=e.received, http_user_agent=e.user_agent, upstream_addr=e.machine.address(e.at),
-            request_length=e.sent, request_time=round(self.dice.skewed(0.004, 0.9), 3),
-        )  # fmt: skip
+            "gateway",
+            e,
+            "gateway",
+            remote_addr=e.uplink.ip,
+            request_method=e.method,
+            request_uri=e.uri,
+            status=e.status,
+            body_bytes_sent=e.received,
+            http_user_agent=e.user_agent,
+            upstream_addr=e.machine.address(e.at),
+            request_length=e.sent,
+            request_time=round(self.dice.skewed(0.004, 0.9), 3),
+        )
 
 
 def _hardware_address(machine: Machine) -> str:

@@ -20,18 +20,36 @@ class Online(Sensor):
         code, reason = _FAILURES[e.failure]
         is_registered = e.machine.owner is not None
         self.write(
-            "sso", e, "office", userPrincipalName=self.org.mailbox(e.account), appDisplayName=e.application, ipAddress=e.uplink.ip,
-            countryOrRegion=e.uplink.country, isp=e.uplink.isp, deviceName=e.machine.name if is_registered else None,
-            errorCode=code, failureReason=reason, authenticationMethod=e.method, sessionId=e.session,
-            userAgent=e.machine.user_agent, isManaged="false" if e.machine.role == "outside" else "true",
-        )  # fmt: skip
+            "sso",
+            e,
+            "office",
+            userPrincipalName=self.org.mailbox(e.account),
+            appDisplayName=e.application,
+            ipAddress=e.uplink.ip,
+            countryOrRegion=e.uplink.country,
+            isp=e.uplink.isp,
+            deviceName=e.machine.name if is_registered else None,
+            errorCode=code,
+            failureReason=reason,
+            authenticationMethod=e.method,
+            sessionId=e.session,
+            userAgent=e.machine.user_agent,
+            isManaged="false" if e.machine.role == "outside" else "true",
+        )
 
     @sees(events.OfficeOperation)
     def _operation(self, e: events.OfficeOperation) -> None:
         self.write(
-            "office_audit", e, "office", UserId=self.org.mailbox(e.account), Operation=e.operation, ObjectId=e.target,
-            Parameters=e.parameters, ClientIP=e.uplink.ip, SessionId=e.session,
-        )  # fmt: skip
+            "office_audit",
+            e,
+            "office",
+            UserId=self.org.mailbox(e.account),
+            Operation=e.operation,
+            ObjectId=e.target,
+            Parameters=e.parameters,
+            ClientIP=e.uplink.ip,
+            SessionId=e.session,
+        )
 
     @sees(events.Mail)
     def _mail(self, e: events.Mail) -> None:
@@ -41,11 +59,19 @@ class Online(Sensor):
         # Whether a domain is set up for DMARC has nothing to do with its owner's intentions.
         is_signed = is_ours or zlib.crc32(e.sender.partition("@")[2].encode()) % 4 > 0
         self.write(
-            "mail", e, "mail", SenderFromAddress=e.sender, RecipientEmailAddress=e.recipient, Subject=e.subject,
-            FileName=e.attachment, Url=e.link, SenderIPv4=e.source, DeliveryAction="Delivered",
+            "mail",
+            e,
+            "mail",
+            SenderFromAddress=e.sender,
+            RecipientEmailAddress=e.recipient,
+            Subject=e.subject,
+            FileName=e.attachment,
+            Url=e.link,
+            SenderIPv4=e.source,
+            DeliveryAction="Delivered",
             EmailDirection="Inbound" if not is_ours else "Intra-org" if is_for_us else "Outbound",
             AuthenticationDetails="dmarc=pass" if is_signed else "dmarc=none",
-        )  # fmt: skip
+        )
 
     @sees(events.CloudCall)
     def _cloud_call(self, e: events.CloudCall) -> None:
@@ -56,9 +82,19 @@ class Online(Sensor):
             else f"arn:aws:iam::{number}:user/{name}"
         )
         self.write(
-            "cloudtrail", e, "aws", userIdentity_arn=arn, userIdentity_type="AssumedRole" if e.role else "IAMUser",
-            userIdentity_accessKeyId=e.key, eventName=e.name, eventSource=f"{e.service}.amazonaws.com", awsRegion=e.region,
-            sourceIPAddress=e.uplink.ip, userAgent=e.user_agent, requestParameters=e.parameters,
+            "cloudtrail",
+            e,
+            "aws",
+            userIdentity_arn=arn,
+            userIdentity_type="AssumedRole" if e.role else "IAMUser",
+            userIdentity_accessKeyId=e.key,
+            eventName=e.name,
+            eventSource=f"{e.service}.amazonaws.com",
+            awsRegion=e.region,
+            sourceIPAddress=e.uplink.ip,
+            userAgent=e.user_agent,
+            requestParameters=e.parameters,
             responseElements=json.dumps(e.response, separators=(",", ":")) if e.response else None,
-            errorCode="AccessDenied" if e.is_denied else None, readOnly="true" if e.name.startswith(_READS) else "false",
-        )  # fmt: skip
+            errorCode="AccessDenied" if e.is_denied else None,
+            readOnly="true" if e.name.startswith(_READS) else "false",
+        )

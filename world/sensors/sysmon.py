@@ -40,9 +40,14 @@ class Sysmon(Sensor):
 
     def _by(self, table: str, event: events.Event, process: events.Process, **fields: Any) -> None:
         self.write(
-            table, event, User=self.qualified(process.account), Image=process.program.path,
-            ProcessGuid=guid(process), ProcessId=process.pid, **fields,
-        )  # fmt: skip
+            table,
+            event,
+            User=self.qualified(process.account),
+            Image=process.program.path,
+            ProcessGuid=guid(process),
+            ProcessId=process.pid,
+            **fields,
+        )
 
     @sees(events.Process)
     def _process(self, e: events.Process) -> None:
@@ -51,13 +56,24 @@ class Sysmon(Sensor):
         is_high = e.account.kind != "staff" and e.account.is_admin_of(e.machine)
         is_remote = is_system or not e.logon or e.logon.kind in ("network", "batch")
         self._by(
-            "sysmon_process", e, e, EventID=1, CommandLine=e.command, LogonId=logon_id(e.logon),
-            OriginalFileName=e.program.name, Company=e.program.company, Hashes=f"SHA256={e.program.sha256}",
-            CurrentDirectory="C:\\Windows\\system32\\" if is_remote else f"C:\\Users\\{e.account.name}\\",
+            "sysmon_process",
+            e,
+            e,
+            EventID=1,
+            CommandLine=e.command,
+            LogonId=logon_id(e.logon),
+            OriginalFileName=e.program.name,
+            Company=e.program.company,
+            Hashes=f"SHA256={e.program.sha256}",
+            CurrentDirectory="C:\\Windows\\system32\\"
+            if is_remote
+            else f"C:\\Users\\{e.account.name}\\",
             IntegrityLevel="System" if is_system else "High" if is_high else "Medium",
-            ParentImage=parent.program.path, ParentProcessGuid=guid(parent), ParentProcessId=parent.pid,
+            ParentImage=parent.program.path,
+            ParentProcessGuid=guid(parent),
+            ParentProcessId=parent.pid,
             ParentCommandLine=parent.command,
-        )  # fmt: skip
+        )
 
     @sees(events.Connection)
     def _connection(self, e: events.Connection) -> None:
@@ -68,10 +84,18 @@ class Sysmon(Sensor):
             and e.process.program.name.lower() not in _UNLOGGED_CONNECTIONS
         ):
             self._by(
-                "sysmon_network", e, e.process, EventID=3, SourceIp=e.source, SourcePort=e.source_port,
-                DestinationIp=e.destination, DestinationPort=e.port, Protocol="tcp", Initiated="true",
+                "sysmon_network",
+                e,
+                e.process,
+                EventID=3,
+                SourceIp=e.source,
+                SourcePort=e.source_port,
+                DestinationIp=e.destination,
+                DestinationPort=e.port,
+                Protocol="tcp",
+                Initiated="true",
                 DestinationHostname=e.peer.name if e.peer else "-",
-            )  # fmt: skip
+            )
 
     @sees(events.Lookup)
     def _lookup(self, e: events.Lookup) -> None:
@@ -100,7 +124,14 @@ class Sysmon(Sensor):
     @sees(events.ProcessAccess)
     def _access(self, e: events.ProcessAccess) -> None:
         self.write(
-            "sysmon_process_access", e, EventID=10, SourceUser=self.qualified(e.process.account),
-            SourceImage=e.process.program.path, SourceProcessGUID=guid(e.process), SourceProcessId=e.process.pid,
-            TargetImage=e.target.program.path, TargetProcessId=e.target.pid, GrantedAccess=e.rights,
-        )  # fmt: skip
+            "sysmon_process_access",
+            e,
+            EventID=10,
+            SourceUser=self.qualified(e.process.account),
+            SourceImage=e.process.program.path,
+            SourceProcessGUID=guid(e.process),
+            SourceProcessId=e.process.pid,
+            TargetImage=e.target.program.path,
+            TargetProcessId=e.target.pid,
+            GrantedAccess=e.rights,
+        )

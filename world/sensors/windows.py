@@ -43,9 +43,13 @@ class Windows(Sensor):
     ) -> None:
         name = f"{event.machine.name}$" if account.kind == "builtin" else account.name
         self.write(
-            "security", event, SubjectUserName=name, SubjectDomainName=self.org.netbios,
-            SubjectLogonId=logon_id(logon), **fields,
-        )  # fmt: skip
+            "security",
+            event,
+            SubjectUserName=name,
+            SubjectDomainName=self.org.netbios,
+            SubjectLogonId=logon_id(logon),
+            **fields,
+        )
 
     def _sid(self, account: Account) -> str:
         return f"{self.org.sid}-{account.number}"
@@ -65,8 +69,12 @@ class Windows(Sensor):
             "IpPort": link.source_port if link else 0,
             "WorkstationName": client if is_network or client != "-" else e.machine.name,
             "AuthenticationPackageName": e.proof if is_network else "Negotiate",
-            "LogonProcessName": e.proof.replace("NTLM", "NtLmSsp") if is_network else "Advapi" if e.kind == "batch" else "User32",
-        }  # fmt: skip
+            "LogonProcessName": e.proof.replace("NTLM", "NtLmSsp")
+            if is_network
+            else "Advapi"
+            if e.kind == "batch"
+            else "User32",
+        }
         if e.failure:
             status = (
                 ("0xc000006d", "0xc000006a") if e.failure == "password" else ("0xc000015b", "0x0")
@@ -82,9 +90,14 @@ class Windows(Sensor):
             )
             return
         self.write(
-            "security", e, EventID=4624, TargetUserSid=self._sid(e.account), TargetLogonId=logon_id(e),
-            ElevatedToken="%%1842" if is_admin else "%%1843", **fields,
-        )  # fmt: skip
+            "security",
+            e,
+            EventID=4624,
+            TargetUserSid=self._sid(e.account),
+            TargetLogonId=logon_id(e),
+            ElevatedToken="%%1842" if is_admin else "%%1843",
+            **fields,
+        )
         if is_admin and e.kind != "unlock":
             self._by(
                 e, e.account, e, EventID=4672, PrivilegeList="SeSecurityPrivilege SeDebugPrivilege"
@@ -93,16 +106,28 @@ class Windows(Sensor):
     @sees(events.Logoff)
     def _logoff(self, e: events.Logoff) -> None:
         self.write(
-            "security", e, EventID=4634, TargetUserName=e.logon.account.name, TargetDomainName=self.org.netbios,
-            TargetUserSid=self._sid(e.logon.account), TargetLogonId=logon_id(e.logon), LogonType=_LOGON_TYPES[e.logon.kind],
-        )  # fmt: skip
+            "security",
+            e,
+            EventID=4634,
+            TargetUserName=e.logon.account.name,
+            TargetDomainName=self.org.netbios,
+            TargetUserSid=self._sid(e.logon.account),
+            TargetLogonId=logon_id(e.logon),
+            LogonType=_LOGON_TYPES[e.logon.kind],
+        )
 
     @sees(events.ExplicitCredentials)
     def _explicit(self, e: events.ExplicitCredentials) -> None:
         self._by(
-            e, e.process.account, e.process.logon, EventID=4648, TargetUserName=e.account.name,
-            TargetDomainName=self.org.netbios, TargetServerName=e.target.name, ProcessName=e.process.program.path,
-        )  # fmt: skip
+            e,
+            e.process.account,
+            e.process.logon,
+            EventID=4648,
+            TargetUserName=e.account.name,
+            TargetDomainName=self.org.netbios,
+            TargetServerName=e.target.name,
+            ProcessName=e.process.program.path,
+        )
 
     @sees(events.Authentication)
     def _authentication(self, e: events.Authentication) -> None:
@@ -137,23 +162,45 @@ class Windows(Sensor):
             )
         elif e.kind == "tgt":
             self.write(
-                "security", e, EventID=4768, TargetUserName=name, TargetDomainName=realm, Status="0x0", TicketEncryptionType=cipher,
-                PreAuthType="0" if e.is_weak else "2", TicketOptions="0x40810010", **asked,
-            )  # fmt: skip
+                "security",
+                e,
+                EventID=4768,
+                TargetUserName=name,
+                TargetDomainName=realm,
+                Status="0x0",
+                TicketEncryptionType=cipher,
+                PreAuthType="0" if e.is_weak else "2",
+                TicketOptions="0x40810010",
+                **asked,
+            )
         else:
             self.write(
-                "security", e, EventID=4769, TargetUserName=f"{name}@{realm}", TargetDomainName=realm, Status="0x0",
-                TicketEncryptionType=cipher, TicketOptions="0x40810000", **asked,
-            )  # fmt: skip
+                "security",
+                e,
+                EventID=4769,
+                TargetUserName=f"{name}@{realm}",
+                TargetDomainName=realm,
+                Status="0x0",
+                TicketEncryptionType=cipher,
+                TicketOptions="0x40810000",
+                **asked,
+            )
 
     @sees(events.ShareAccess)
     def _share(self, e: events.ShareAccess) -> None:
         link = e.logon.connection if e.logon else None
         self._by(
-            e, e.account, e.logon, EventID=5145 if e.path else 5140, ShareName=f"\\\\*\\{e.share}", RelativeTargetName=e.path,
-            IpAddress=link.source if link else "127.0.0.1", IpPort=link.source_port if link else 0, ObjectType="File",
+            e,
+            e.account,
+            e.logon,
+            EventID=5145 if e.path else 5140,
+            ShareName=f"\\\\*\\{e.share}",
+            RelativeTargetName=e.path,
+            IpAddress=link.source if link else "127.0.0.1",
+            IpPort=link.source_port if link else 0,
+            ObjectType="File",
             AccessMask="0x2" if e.is_write else "0x120089" if e.path else "0x1",
-        )  # fmt: skip
+        )
 
     @sees(events.AccountChange)
     def _account(self, e: events.AccountChange) -> None:
@@ -224,6 +271,11 @@ class Windows(Sensor):
         digits = self.dice.noise(16).hex()
         block = f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
         self.write(
-            "powershell", e, EventID=4104, AccountName=e.process.account.name, ScriptBlockText=e.text,
-            ExecutionProcessID=e.process.pid, ScriptBlockId=block,
-        )  # fmt: skip
+            "powershell",
+            e,
+            EventID=4104,
+            AccountName=e.process.account.name,
+            ScriptBlockText=e.text,
+            ExecutionProcessID=e.process.pid,
+            ScriptBlockId=block,
+        )

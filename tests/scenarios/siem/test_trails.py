@@ -68,7 +68,9 @@ def test_the_record_that_clears_an_honest_action_is_in_the_tables(hunt):
     _, _, key, path, _ = hunt
     records = {record for _, record, _ in json.loads(siem.unpack(key.clearances))}
     assert len(records) > 10
-    assert [each for each in records if not run_query(path, f"SELECT 1 FROM {each}").records()] == []
+    assert [
+        each for each in records if not run_query(path, f"SELECT 1 FROM {each}").records()
+    ] == []
 
 
 def test_a_clean_scenario_has_a_false_lead_and_no_steps(tmp_path):
