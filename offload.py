@@ -39,21 +39,30 @@ def stop() -> None:
 
 
 def offload(kind: Kind, call: Callable[..., T], *arguments: Any) -> T:
-    """`call(*arguments)`. All three, and the result, must be fit to pickle."""
+    """`call(*arguments)`. All three, and the result, must be fit to pickle.
+
+    The call must be safe to repeat.
+    """
     pools = _pools
     if pools is None:
         return call(*arguments)
     from concurrent.futures.process import BrokenProcessPool
 
-    with _lock:
-        pool = pools[kind] = pools.get(kind) or _new_pool()
-    try:
-        result, error, seconds = pool.submit(_timed, call, arguments).result()
-    except BrokenProcessPool:  # as when one was killed for want of memory
+    def attempt() -> tuple[Any, BlueteamError | None, float]:
         with _lock:
-            if pools.get(kind) is pool:
-                del pools[kind]
-        raise
+            pool = pools[kind] = pools.get(kind) or _new_pool()
+        try:
+            return pool.submit(_timed, call, arguments).result()
+        except BrokenProcessPool:
+            with _lock:
+                if pools.get(kind) is pool:
+                    del pools[kind]
+            raise
+
+    try:
+        result, error, seconds = attempt()
+    except BrokenProcessPool:  # one was killed, as for want of memory, and all their work with it
+        result, error, seconds = attempt()
     _spent.seconds = seconds_elsewhere() + seconds
     if error:
         raise error

@@ -140,7 +140,7 @@ class _Reader:
         self._connection.limit(apsw.SQLITE_LIMIT_LENGTH, 2 * MAX_SQL_LENGTH)
         with suppress(apsw.Error):
             plan = self._connection.execute(f"EXPLAIN QUERY PLAN {self._statement}")
-            return any(line.startswith("CORRELATED") for *_, line in plan.fetchall())
+            return any(str(line).startswith("CORRELATED") for *_, line in plan.fetchall())
         return False
 
     def close(self) -> None:
