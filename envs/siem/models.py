@@ -8,13 +8,12 @@ from blueteam_env.envs.models import Action, Model, Observation
 
 MAX_FINDINGS = 200
 _Name = Annotated[str, Field(max_length=300)]
-_EventId = Annotated[int, Field(gt=-(1 << 63), lt=1 << 63)]
 
 
 class Finding(Model):
     """One of the intruder's events."""
 
-    event_id: _EventId
+    event_id: int
     technique: _Name | None = Field(default=None, description="An ATT&CK id, such as T1021.001.")
 
 
@@ -24,7 +23,7 @@ class HuntReport(Model):
     findings: list[Finding] = Field(default=[], max_length=MAX_FINDINGS)
     hosts: list[_Name] = Field(default=[], description="The machines that the intruder controlled.")
     accounts: list[_Name] = Field(default=[], description="The accounts that it acted as.")
-    entry_event_id: _EventId | None = Field(default=None, description="An event of its first step.")
+    entry_event_id: int | None = Field(default=None, description="An event of its first step.")
 
 
 class SiemAction(Action):

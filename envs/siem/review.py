@@ -15,7 +15,8 @@ _MOST_NAMES = 25  # of wrong machines, and of wrong accounts
 
 def review(answer: Answer, key: HuntKey, select: Select) -> Review:
     marking = siem.mark(answer, key)
-    missed = [_trail(step, key) for at, step in enumerate(key.steps) if at not in marking.hits]
+    unfound = [step for place, step in enumerate(key.steps) if place not in marking.hits]
+    missed = list(_trails(unfound, key))
     for place, technique in sorted(marking.hits.items()):
         if not siem.fits(technique, step := key.steps[place]):
             missed.append(f"{_named(step)} was found, but not its technique.")
@@ -38,14 +39,21 @@ def _named(step: Step) -> str:
     return f"{step.name} ({step.techniques[0]}, event {step.example})"
 
 
-def _trail(step: Step, key: HuntKey) -> str:
-    """The step, and the queries that lead to it, in the order in which a hunter would ask them."""
-    hops, place = [], step.hop
-    while place is not None:
-        hops.append(key.trail[place])
-        place = key.trail[place].after
-    lines = [f"  {hop.why}\n    {hop.sql}" for hop in reversed(hops)]
-    return "\n".join([f"{_named(step)} was missed.", *lines])
+def _trails(steps: list[Step], key: HuntKey) -> Iterator[str]:
+    """Each step, and the queries that lead to it, in the order in which a hunter would ask them.
+
+    Trails share their beginnings, and a query is long, so one on the way is written out only once.
+    """
+    written: set[int] = set()
+    for step in steps:
+        lines, place = [], step.hop
+        while place is not None:
+            hop = key.trail[place]
+            sql = "(as above)" if place in written and place != step.hop else hop.sql
+            lines.append(f"  Query {place + 1}. {hop.why}\n    {sql}")
+            written.add(place)
+            place = hop.after
+        yield "\n".join([f"{_named(step)} was missed.", *reversed(lines)])
 
 
 def _clearances(wrong: dict[int, int], key: HuntKey, select: Select) -> Iterator[str]:
