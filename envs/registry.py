@@ -279,7 +279,8 @@ class Registry:
         # A bare five-field packet key has no header.
         name = document.get("environment", DEFAULT_ENVIRONMENT)
         if name not in self.names:
-            raise InputError(f"{path}: environment must be one of {', '.join(self.names)}")
+            known = ", ".join(self.names)
+            raise InputError(f"{path}: environment must be one of {known}, not {name!r:.40}")
         environment, tasks = self.environment(name), self._tasks_in(name)
         if taken := self._lookup(name, path.stem):
             if taken.task.level is None:
@@ -312,9 +313,9 @@ def _budget(tier: Task, document: dict[str, Any], path: Path) -> int:
     steps = document.get("max_steps") if tier.level else None
     if steps is None:
         return tier.max_steps
-    if type(steps) is not int or not 1 <= steps <= _MOST_STEPS:
+    if isinstance(steps, bool) or steps not in range(1, _MOST_STEPS + 1):
         raise InputError(f"{path}: max_steps must be a whole number from 1 to {_MOST_STEPS}")
-    return steps
+    return int(steps)
 
 
 def _own_level(environment: Environment, document: dict[str, Any], path: Path) -> Task:

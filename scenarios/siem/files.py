@@ -115,6 +115,7 @@ def load(document: dict[str, Any], path: Path) -> HuntScenario:
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
     database, key = path.absolute().with_suffix(".sqlite"), file.answer_key.for_grading()
+    _refuse_unsaved_rows(database)
     try:
         columns = columns_of(database)
         if not set(STAMP) <= set(columns.pop(EVENTS, ())):
@@ -140,6 +141,16 @@ def _without_nulls(value: Any) -> Any:
     return value
 
 
+def _refuse_unsaved_rows(database: Path) -> None:
+    """The file is opened as immutable, so SQLite would pass over its write-ahead log."""
+    log = database.with_name(f"{database.name}-wal")
+    if log.exists() and log.stat().st_size:
+        raise InputError(
+            f"{database} has changes that are still in {log.name}; close the program that "
+            "writes it, or run PRAGMA wal_checkpoint(TRUNCATE)"
+        )
+
+
 def _row_counts(database: Path, tables: Mapping[str, object]) -> dict[str, int]:
     with closing(open_database(database)) as connection:
         return {
@@ -153,8 +164,11 @@ def _warn_of_doubts(report: _Report, key: HuntKey, database: Path, path: Path) -
     with closing(open_database(database)) as connection:
         ids = ", ".join(map(str, graded))
         found = connection.execute(f"SELECT event_id FROM {EVENTS} WHERE event_id IN ({ids})")
-        if unknown := graded - {event_id for (event_id,) in found}:
-            _log.warning("%s: a step has event %d, which is in no table", path, min(unknown))
+        rows = Counter(event_id for (event_id,) in found)
+    if unknown := graded - rows.keys():
+        _log.warning("%s: a step has event %d, which is in no table", path, min(unknown))
+    if shared := [each for each in graded if rows[each] > 1]:
+        _log.warning("%s: several rows have event_id %d; number them apart", path, min(shared))
     findings = [(each.event_id, each.technique) for each in report.findings]
     answer = siem.Answer(findings, report.hosts, report.accounts, report.entry_event_id)
     if findings and (score := siem.grade(answer, key).score) < 1:
