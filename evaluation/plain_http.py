@@ -2,10 +2,14 @@
 
 import json
 import re
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from blueteam_env.errors import InputError
 from blueteam_env.settings import settings
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -27,6 +31,7 @@ def ask(
             headers={name: value for name, value in headers.items() if value},
             follow_redirects=True,
             timeout=timeout,
+            verify=_certificates(),
             trust_env=httpx.URL(address).host not in _LOOPBACK,  # a proxy cannot reach it
         )
     except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -37,3 +42,11 @@ def ask(
         return response.status_code, response.json()
     except ValueError:
         return response.status_code, None
+
+
+@cache
+def _certificates() -> "SSLContext":
+    """Loading them takes longer than a step does, and httpx would do it for each request."""
+    import httpx
+
+    return httpx.create_ssl_context()

@@ -112,7 +112,10 @@ class _Typed:
         self.remote.close()
 
     def _typed(self, seen: Observation) -> Observation:
-        model = self.registry.environment(seen.task_id.partition("/")[0]).observation_model
+        name = seen.task_id.partition("/")[0]
+        if name not in self.registry.names:  # a plug-in that only the server has
+            return seen
+        model = self.registry.environment(name).observation_model
         return model.model_validate(dict(seen), extra="allow")
 
 
