@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from blueteam_env.world.actions import remote
+from blueteam_env.world.casting import MACHINES
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.footholds import Foothold, OutOfTimeError
 from blueteam_env.world.founding import outside_device
@@ -20,13 +21,11 @@ from blueteam_env.world.tickets import file_ticket, origin_remark
 from blueteam_env.world.wordlists import table
 
 _PROJECTS = "data/projects.toml"
-_LOOKED_UP = (
-    None,
-    "services",
-    "ssh_keys",
-    "cloud_keys",
-    "with_spn",
-)  # nobody takes a colleague's password
+# Nobody honest takes a colleague's password, or cracks one.
+_LOOKED_UP = (None, "services", "ssh_keys", "cloud_keys")
+
+_LENDING = (". May look up and use {}", ". Needs {}; the secrets are where IT keeps them")
+_SENDING = (". The files go to {}", ". Upload to {}")
 
 
 def run_project(world: World, dice: Dice) -> None:
@@ -58,7 +57,9 @@ class _Project(Planner):
         start = Session.outside(self.world, dice, Deed(""), self.at, person.account, self.device)
         words = Performance(start)
         self._story = words.fill(dice.pick(self._kind["stories"]))
-        self.habits = {"storage_site": words.fill("[[{known_site}|{storage_site}]]")}
+        self.habits = {"maker": words.fill("{maker}")} if "from" in self._kind else {}
+        if "sends" in self._kind:
+            self.habits |= dict.fromkeys(("site", "storage_site"), words.fill("{site}"))
         self.held = [(person.admin, "password")] if person.admin else [(person.account, "key")]
         with suppress(OutOfTimeError, RefusedError):
             here = self.travel(self._set_out(start), dice.integer(1, 3), int(dice.chance(0.2)))
@@ -71,12 +72,23 @@ class _Project(Planner):
         if "from" in self._kind or "sends" in self._kind or dice.chance(0.5):
             start.at = self.steps[-1].at
             spot = self.steps[0 if "from" in self._kind else -1].spot
-            summary = self._story
-            if "from" in self._kind:
-                summary += origin_remark(dice, spot.place, spot.account, self.device)
-            clearance = file_ticket(start, person, spot.host, began, summary)
+            clearance = file_ticket(start, person, spot.host, began, self._summary())
         for deed in self._deeds:
             deed.clearance = clearance
+
+    def _summary(self) -> str:
+        """The ticket allows whatever an analyst would otherwise be right to report."""
+        dice, first, summary = self.dice, self.steps[0].spot, self._story
+        if "from" in self._kind:
+            summary += origin_remark(dice, first.place, first.account, self.device)
+            hosts = dict.fromkeys(s.spot.host for s in self.steps if s.spot.place in MACHINES)
+            if others := [each for each in hosts if each != first.host]:
+                summary += f". Has a free hand on {', '.join(others)}"
+        if lent := dict.fromkeys(a.name for a, _ in self.held if a.kind == "service"):
+            summary += dice.pick(_LENDING).format(", ".join(lent))
+        if "sends" in self._kind:
+            summary += dice.pick(_SENDING).format(self.habits["site"])
+        return summary
 
     def _set_out(self, start: Session) -> Foothold:
         org, dice, person = self.world.org, self.dice, self._person

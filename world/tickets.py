@@ -26,7 +26,7 @@ def origin_remark(dice: Dice, place: str, account: Account, device: Machine) -> 
     """Access from a strange computer is granted to an account, and for a device or an address."""
     assert device.uplink
     if place == "windows":  # it is done at the workstation
-        return ""
+        return dice.pick((". In {}'s session", ". With {} logged on")).format(account.name)
     origin = device.name if place == "vpn" and dice.chance(0.5) else device.uplink.ip
     if place == "linux":
         return dice.pick((". From {}", ". Let {} through", " (source {})")).format(origin)

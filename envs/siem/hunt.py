@@ -22,7 +22,7 @@ and clocks can be a minute off. Scans and password guesses from the internet tha
 no intrusion.
 Finish with submit_report(report={{"findings": [{{"event_id": 123, "technique": "T1021.001"}}, \
 ...], "hosts": [...], "accounts": [...], "entry_event_id": 123}}). If the scenario is clean, only \
-an empty report scores. Running out of steps scores 0.
+an empty report scores. The report takes a step too, and running out of steps scores 0.
 A step is one use of one technique, such as a way in, a look around, a theft of credentials or a \
 logon to another machine. Cite at least one event of each step, from any table, with its ATT&CK \
 v{attack.VERSION} id (a parent or an older id will do), in at most {MAX_FINDINGS} findings. More \

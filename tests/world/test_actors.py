@@ -8,6 +8,7 @@ from worlds import SMALL, level, logs, seeded
 
 from blueteam_env.evidence import attack
 from blueteam_env.world.errands import run_errand
+from blueteam_env.world.events import Logon
 from blueteam_env.world.intruder import goals
 from blueteam_env.world.simulation import simulate
 from blueteam_env.world.state import Ticket
@@ -104,3 +105,18 @@ def test_intrusions_seldom_repeat():
     distinct = len(set(map(sequence, range(1000))))
     print(f"{distinct} distinct sequences")
     assert distinct >= 900
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_ticket_names_each_service_account_that_work_from_outside_borrows(seed):
+    world = simulate(seeded(seed).dice, level(**SMALL | {"errands": 0, "projects": 20})).world
+    borrowed = {
+        (event.account.name, deed.clearance.summary)
+        for event, deed in world.provenance.items()
+        if isinstance(event, Logon)
+        and event.account.kind == "service"
+        and isinstance(deed.clearance, Ticket)
+        and "free hand" in deed.clearance.summary
+    }
+    assert borrowed
+    assert [(name, summary) for name, summary in borrowed if name not in summary] == []

@@ -18,8 +18,8 @@ def digest(rows):
     ("row", "seed", "expected"),
     [
         (level(1), 0, "6e63812ab0b9"),
-        (level(2), 1, "2e90d04f4de8"),
-        (level(10, **SMALL, hops=5), 2, "8f551d5053af"),
+        (level(2), 1, "5b492c8341e9"),
+        (level(10, **SMALL, hops=5), 2, "86d0334e4ce1"),
     ],
 )
 def test_a_seed_keeps_its_logs(row, seed, expected):
