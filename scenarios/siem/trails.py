@@ -28,6 +28,7 @@ _BLANK = re.compile(r"\{(\w+)(?::(bare|-?\d+))?(?::(\d+))?\}")
 _MACRO = re.compile(r"<(\w+)>")
 _ALIKE = 2  # of one step's rows of one kind, so many are pivoted from
 _COLUMNS = ("event_id", "time", "host", "source", "account", "address", "what", "n")
+_PAGES = 2  # of one query
 _MOST_CLEARED = 25  # twins, by one query
 
 
@@ -156,7 +157,7 @@ class _Search:
         self._follow()
         for place, (sql, hunt) in enumerate(queries("hunts")):
             if self._unfound:
-                self._run(_Query(sql, hunt["why"], None, hunt=place))
+                self._read(_Query(sql, hunt["why"], None, hunt=place))
                 self._follow()
         self._sample.close()
 
@@ -167,7 +168,7 @@ class _Search:
                 if _applies(pivot, row) and (sql := filled(template, row)) not in self._tried:
                     self._tried.add(sql)
                     if pivot.get("needs_all") or self._promises(sql):
-                        self._run(_Query(sql, pivot["why"], shown_by))
+                        self._read(_Query(sql, pivot["why"], shown_by))
 
     def _promises(self, sql: str) -> bool:
         return any(
@@ -186,11 +187,22 @@ class _Search:
             and self._alike[self._kind(row)] < _ALIKE
         )
 
-    def _run(self, query: _Query) -> None:
-        try:
-            query.rows = run_query(self._database, query.sql).records()
-        except ActionError:  # past a limit, in a world far larger than the built-in levels'
-            return
+    def _read(self, query: _Query) -> None:
+        """Run it, and read on while rows are left out."""
+        sql, shown = query.sql, 0
+        for _ in range(_PAGES):
+            try:
+                result = run_query(self._database, query.sql)
+            except ActionError:  # past a limit, in a world far larger than the built-in levels'
+                return
+            query.rows = result.records()
+            self._take(query)
+            shown += len(result.rows)
+            if len(result.rows) == result.total:
+                return
+            query = _Query(f"{sql} LIMIT -1 OFFSET {shown}", "Read the rows left out.", query)
+
+    def _take(self, query: _Query) -> None:
         self.queries.append(query)
         for row in query.rows:
             if self._is_news(row):

@@ -43,7 +43,7 @@ def test_each_literal_is_in_the_fixed_queries_or_in_an_earlier_output(hunt):
     known = {each for sql in fixed for each in LITERAL.findall(sql)}
     for place, hop in enumerate(key.trail):
         assert hop.after is None or hop.after < place
-        rows = [case.lead or {}] if hop.after is None else outputs[hop.after]
+        rows = [case.lead or {}, *(row for each in outputs[:place] for row in each)]
         seen = " ".join(str(value) for row in rows for value in row.values()).lower()
         for literal in set(LITERAL.findall(hop.sql)) - known:
             is_offset = re.fullmatch(r"[+-]\d+ minutes", literal)
