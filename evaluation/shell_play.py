@@ -100,6 +100,9 @@ class ShellEpisode(BaseModel):
         if is_kept and state.get("step_count") == self.record.steps:
             return
         if digest(self._reset(self.record.slot.scenario)) != self.record.opening_digest:
+            # Or the next command could take the episode that was just started for this one.
+            self.secret = secrets.token_hex(16)
+            self._save()
             raise InputError(
                 f"{self.url} now gives another scenario; its salt or its release has changed"
             )

@@ -104,6 +104,18 @@ def test_an_episode_that_the_server_lost_is_caught_up(server, start, step, name)
     assert step(query("SELECT 7 AS n")) == f"n\n7\n[{left} steps left]\n"
 
 
+def test_a_server_with_another_salt_is_refused_every_time(start, step, name, configure):
+    with hosted() as url:
+        start("gateway/easy", "--index", 1, "--url", url)
+        with ShellEpisode.resume(name) as episode:
+            session = {"X-Session-Id": episode.secret}
+        httpx.post(f"{url}/step", json={"action_type": "?"}, headers=session, trust_env=False)
+        configure(salt="another")
+        for _ in range(2):
+            with pytest.raises(InputError, match="now gives another scenario"):
+                step({})
+
+
 def test_an_unfinished_episode_is_dropped_only_by_force(start, step):
     start("gateway/easy")
     step({})

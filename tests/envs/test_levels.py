@@ -129,6 +129,7 @@ def test_eval_compare_and_replay_keep_levels_apart(server, tmp_path):
     assert "2 of 2 episodes reproduced" in command("replay", tmp_path / "guide")
 
 
+@pytest.mark.slow
 def test_inference_gives_a_model_the_levels_tools(server):
     with scripted_model(calls("submit_report", report=right_report("siem/hunt@1"))) as model:
         variables = os.environ | model.variables(ENV_URL=server.url, TASKS="hunt@1")
