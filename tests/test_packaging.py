@@ -7,12 +7,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from itertools import pairwise
 from pathlib import Path
 
 import httpx
 import pytest
+from packaging.requirements import Requirement
 from programs import program
 from servers import ROOT, free_port, running
 
@@ -92,6 +94,13 @@ def test_the_documented_push_leaves_out_a_users_evidence_and_runs(checkout, tmp_
     pushed = {path.relative_to(staged).as_posix() for path in staged.rglob("*") if path.is_file()}
     tracked = run("git", "ls-files", cwd=checkout).splitlines()
     assert pushed == {name for name in tracked if not name.startswith(".")}
+
+
+def test_the_train_extra_asks_for_transformers_5_15_or_later():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extra = map(Requirement, project["optional-dependencies"]["train"])
+    (wanted,) = (each.specifier for each in extra if each.name == "transformers")
+    assert ("5.14" in wanted, "5.15" in wanted) == (False, True)
 
 
 def test_autoenv_finds_the_client():

@@ -5,7 +5,7 @@ import re
 from itertools import takewhile
 
 import pytest
-from everything import each_task
+from everything import each_task_and_first_levels
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -108,7 +108,7 @@ def machine_for(task, scenarios):
     return AnyActions
 
 
-@each_task
+@each_task_and_first_levels
 @pytest.mark.parametrize(
     ("scenarios", "examples"), [(2, 4), pytest.param(10, 200, marks=pytest.mark.slow)]
 )

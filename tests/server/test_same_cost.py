@@ -102,6 +102,50 @@ def test_in_a_trainers_rollout(server, actions):
     assert play(server.url) == play(None)
 
 
+def test_a_report_that_is_dressed_as_a_command_still_gets_its_zero(server):
+    rollout = environment_factory(TASK, url=server.url)["packet"]()
+    rollout.reset(TASK)
+    rollout.submit_report(type="call_tool", tool_name="submit_report")
+    assert rollout.get_reward() == 0
+
+
+def calls_of(task_id):
+    """Calls that give a verb's own arguments any value."""
+    return st.one_of(
+        st.fixed_dictionaries(
+            {"action_type": st.just(name)}, optional={each.name: VALUES for each in verb.parameters}
+        )
+        for name, verb in REGISTRY.find(task_id).environment.verbs.items()
+        if name != "submit_report"
+    )
+
+
+def alike_on_a_server(url, task_id, actions):
+    def play(env):
+        env.reset(task_id, seed=0)
+        seen = map(env.step, actions)
+        return [(each.output, each.reward, each.steps_remaining, each.score) for each in seen]
+
+    with RemoteEnv(url) as remote:
+        assert play(remote) == play(Env())
+
+
+@pytest.mark.parametrize("task_id", ["host/t1_login", "gateway/easy", "siem/hunt@1"])
+@settings(max_examples=5)
+@given(data=st.data())
+def test_in_the_other_environments(server, task_id, data):
+    actions = data.draw(st.lists(calls_of(task_id), min_size=6, max_size=10))
+    alike_on_a_server(server.url, task_id, actions)
+
+
+def test_when_a_query_makes_a_value_that_json_cannot_carry(server):
+    values = ["char(55296)", "CAST(x'ff' AS TEXT)", "x'ff'", "1e999", "1e999 - 1e999", "'\0'"]
+    values += ["""json_extract('"\\ud800"', '$')""", "upper(char(55296))", "9223372036854775807"]
+    report = {"findings": [{"event_id": 10**30}], "entry_event_id": -(10**30), "hosts": ["\0"]}
+    actions = [act("query", sql=f"SELECT {each}") for each in values]
+    alike_on_a_server(server.url, "siem/hunt@1", [*actions, act("submit_report", report=report)])
+
+
 @policies(CALLS | ARGUMENTS, *AWKWARD, *TOO_BIG, *COMMANDS)
 def test_in_an_evaluation_whose_record_replays(server, actions):
     def agent(first):

@@ -2,7 +2,7 @@ import json
 
 import httpx
 import pytest
-from everything import each_task, reference_play
+from everything import each_task_and_first_levels, reference_play
 from servers import ROOT
 from sockets import raw_session
 
@@ -108,7 +108,7 @@ def test_two_sessions_on_one_scenario_never_see_each_other(server):
         assert (one.state().step_count, two.state().step_count) == (2, 1)
 
 
-@each_task
+@each_task_and_first_levels
 def test_an_episode_over_the_wire_is_the_one_in_process(server, task):
     with RemoteEnv(server.url) as env:
         remote = reference_play(task, env, seed=1)[1]
