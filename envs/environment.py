@@ -64,6 +64,7 @@ class Task:
     blind_agents: str | None = None
     shortcut_agents: str | None = None
     surface: str | None = None
+    informed_shortcuts: str | None = None
 
     @property
     def family(self) -> str:
@@ -78,7 +79,10 @@ class Task:
         return int(number) if is_level else None
 
 
-_OWN_PARTS = ("episode", "load", "export", "analyst", "blind_agents", "shortcut_agents", "surface")
+_OWN_PARTS = (
+    *("episode", "load", "export", "analyst"),
+    *("blind_agents", "shortcut_agents", "surface", "informed_shortcuts"),
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,13 @@ class Episode(ABC, Generic[S]):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         declared = (getattr(member, "verb", None) for member in vars(cls).values())
-        cls.verbs = cls.verbs | {each.name: each for each in declared if isinstance(each, Verb)}
+        inherited = {
+            name: each
+            for base in reversed(cls.__bases__)
+            for name, each in getattr(base, "verbs", {}).items()
+        }
+        own = {each.name: each for each in declared if isinstance(each, Verb)}
+        cls.verbs = vars(cls).get("verbs", inherited) | own
 
     def __init__(self, scenario: S) -> None:
         self.scenario = scenario

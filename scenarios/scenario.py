@@ -1,6 +1,8 @@
 """The base of every scenario."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 K = TypeVar("K")
@@ -25,3 +27,23 @@ class Scenario(Generic[K]):
         where the evidence lies elsewhere, as in a C library's cache or a mapped file.
         """
         return None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SqlScenario(Scenario[K]):
+    """A scenario with tables in an SQLite file.
+
+    Attributes:
+        max_steps: The budget that it was made for, which its exported file keeps.
+        restore: Makes the database again, if it is one that a cache may delete.
+    """
+
+    database: Path
+    max_steps: int | None = None
+    restore: Callable[[], object] | None = None
+
+    def present(self) -> Path:
+        """The database, made again if need be."""
+        if self.restore and not self.database.exists():
+            self.restore()
+        return self.database

@@ -1,43 +1,14 @@
-"""The verbs that every siem task has: `query` and `describe`."""
+"""What every siem task observes: the tables, and a query's rows as data."""
 
 from abc import ABC
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from blueteam_env.envs.episode import Episode
-from blueteam_env.envs.verbs import verb
-from blueteam_env.errors import InputError
+from blueteam_env.envs.sql import SqlEpisode
 from blueteam_env.evidence.siem.results import Result
-from blueteam_env.evidence.siem.schema import tables
-from blueteam_env.offload import offload
 from blueteam_env.scenarios.siem.scenario import HuntScenario
 
-T = TypeVar("T")
-_TRIES = 3
 
-
-class SiemEpisode(Episode[HuntScenario], ABC):
-    _result: Result | None = None
-
-    def overview(self) -> str:
-        """Every table, with its main columns."""
-        events = [
-            "Event tables. Each also has event_id, time (UTC text) and host; the view "
-            "events(event_id, time, host, source) spans them."
-        ]
-        context = ["Context tables."]
-        others = ["Other tables. Use describe for their columns."]
-        for name, count in self.scenario.case.rows.items():
-            if table := tables().get(name):
-                line = f"{name} ({table.about}; {count:,} rows): {' '.join(table.main)}"
-                (context if table.is_context else events).append(line)
-            else:
-                others.append(f"{name} ({count:,} rows)")
-        parts = [events, *(part for part in (context, others) if part[1:])]
-        return "\n".join(line for part in parts for line in part)
-
+class SiemEpisode(SqlEpisode[HuntScenario], ABC):
     def fields(self, *, full: bool, score: float | None) -> dict[str, Any]:
         result, self._result = self._result, None
         if not full:
@@ -49,35 +20,3 @@ class SiemEpisode(Episode[HuntScenario], ABC):
             "rows": shown.rows,
             "rows_left_out": shown.total - len(shown.rows),
         }
-
-    @verb(read_only=True, slow=True)
-    def query(self, sql: str) -> str:
-        """Run one SQLite SELECT, and show at most 50 rows, 8 KB, and 300 characters a value.
-
-        Args:
-            sql: The query. Joins, WITH, date arithmetic and REGEXP work, and text has no case.
-        """
-        self._result = self.select(sql)
-        return str(self._result)
-
-    @verb(read_only=True, slow=True)
-    def describe(self, table: str) -> str:
-        """Show all of a table's columns, what each means, and an example.
-
-        Args:
-            table: The table's name.
-        """
-        from blueteam_env.evidence.siem.description import describe_table
-
-        return self._read(describe_table, table)
-
-    def select(self, sql: str) -> Result:
-        from blueteam_env.evidence.siem.query import run_query
-
-        return self._read(run_query, sql)
-
-    def _read(self, reader: Callable[[Path, str], T], argument: str) -> T:
-        for _ in range(_TRIES):
-            with suppress(FileNotFoundError):  # the cache let it go just then
-                return offload("queries", reader, self.scenario.present(), argument)
-        raise InputError(f"{self.scenario.database} is gone; keep it there, or give the cache room")

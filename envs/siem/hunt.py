@@ -48,7 +48,7 @@ class HuntEpisode(SiemEpisode):
         else:
             trust = _SURE if case.is_lead_sure else _UNSURE
             lead = f"The lead is this alert. {trust}.\n{one_line(case.lead)}"
-        return f"{case.about}\n{self.overview()}\n{lead}"
+        return f"{case.about}\n{self.overview(case.rows)}\n{lead}"
 
     @verb(slow=True)  # the review runs queries
     def submit_report(self, report: HuntReport | None = None) -> str:

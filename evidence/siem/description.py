@@ -5,19 +5,19 @@ from pathlib import Path
 from blueteam_env.errors import ActionError
 from blueteam_env.evidence.siem.query import columns_of, quoted, run_query, unknown_table
 from blueteam_env.evidence.siem.results import Cell
-from blueteam_env.evidence.siem.schema import EVENTS, tables
+from blueteam_env.evidence.siem.schema import EVENTS, Schema, tables
 
 _EXAMPLE_LENGTH = 80
 _MOST_COLUMNS = 150
 _COLUMNS_A_QUERY = 20  # so that neither the query nor its row is too long
 
 
-def describe_table(path: Path, asked: str) -> str:
+def describe_table(path: Path, asked: str, schema: Schema | None = None) -> str:
     known = columns_of(path)
     name = next((each for each in known if each.lower() == asked.strip().lower()), None)
     if name is None:
         raise ActionError(f"no such table: {asked[:80]}; {unknown_table(asked, known)}")
-    table, columns = tables().get(name), known[name][:_MOST_COLUMNS]
+    table, columns = (schema or tables()).get(name), known[name][:_MOST_COLUMNS]
     # A table that is not one of ours may still have the columns that all event tables have.
     meanings = {each.name: each.meaning for each in (table or tables()["alerts"]).columns}
     meanings["source"] = "The table that holds the event."

@@ -45,9 +45,14 @@ class Table:
         return f"CREATE TABLE {self.name} ({', '.join(columns)})"
 
 
+Schema = Mapping[str, Table]
+_SIEM = Path(__file__).parent / "data" / "tables.toml"
+
+
 @cache
-def tables() -> Mapping[str, Table]:
-    document = tomllib.loads((Path(__file__).parent / "data" / "tables.toml").read_text("utf-8"))
+def tables(file: Path = _SIEM) -> Schema:
+    """A SIEM's tables, or those of another file of the same form."""
+    document = tomllib.loads(file.read_text("utf-8"))
     return {name: _table(name, entry, document) for name, entry in document["tables"].items()}
 
 

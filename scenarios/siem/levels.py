@@ -1,11 +1,10 @@
 """A level is a row of named attributes. The ten built-in ones are in data/levels.toml."""
 
-from functools import cache
 from typing import Any, Literal
 
 from pydantic import Field
 
-from blueteam_env.scenarios.wordlists import table
+from blueteam_env.scenarios.levels import level_rows
 from blueteam_env.world.setting import Setting
 
 Lead = Literal["first", "later", "mixed", "none"]
@@ -23,11 +22,5 @@ class Level(Setting, frozen=True):
     max_steps: int = Field(ge=5, le=1000)
 
 
-@cache
 def rows() -> dict[str, dict[str, Any]]:
-    """Each level's attributes, by its task's name."""
-    data = table("siem/data/levels.toml")
-    return {
-        f"hunt@{number}": dict(zip(data["columns"], row, strict=True))
-        for number, row in enumerate(data["rows"], start=1)
-    }
+    return level_rows("hunt", "siem/data/levels.toml")

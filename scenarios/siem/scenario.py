@@ -1,13 +1,11 @@
 """A hunt's evidence, and what its brief may tell."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from blueteam_env.graders.siem import HuntKey
-from blueteam_env.scenarios.scenario import Scenario
+from blueteam_env.scenarios.scenario import SqlScenario
 
 
 class Case(BaseModel, frozen=True, extra="forbid", defer_build=True):
@@ -27,21 +25,5 @@ class Case(BaseModel, frozen=True, extra="forbid", defer_build=True):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class HuntScenario(Scenario[HuntKey]):
-    """A hunt, whose tables are in a file.
-
-    Attributes:
-        max_steps: The budget that it was made for, which its exported file keeps.
-        restore: Makes the database again, if it is one that a cache may delete.
-    """
-
+class HuntScenario(SqlScenario[HuntKey]):
     case: Case
-    database: Path
-    max_steps: int | None = None
-    restore: Callable[[], object] | None = None
-
-    def present(self) -> Path:
-        """The database, made again if need be."""
-        if self.restore and not self.database.exists():
-            self.restore()
-        return self.database

@@ -22,7 +22,7 @@ TASK = Registry().find("siem/hunt@1")
 @pytest.fixture
 def folder(tmp_path, configure):
     configure(cache_dir=tmp_path)
-    return tmp_path / "siem"
+    return tmp_path / "scenarios"
 
 
 @pytest.fixture
@@ -118,9 +118,9 @@ def test_a_damaged_entry_is_made_again(builds, suffix, left):
 def test_what_a_killed_build_left_is_cleared(builds, folder):
     folder.mkdir()
     for number in range(256):
-        (folder / f"{number:02x}.draft").write_bytes(b"half a database")
+        (folder / f"draft-{number:02x}.sqlite").write_bytes(b"half a database")
     scenario()
-    assert list(folder.glob("*.draft")) == []
+    assert list(folder.glob("draft-*")) == []
 
 
 def test_a_folder_that_cannot_be_made_names_the_setting(tmp_path, configure):
