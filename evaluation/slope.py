@@ -11,7 +11,7 @@ from blueteam_env.envs.actions import find_verb
 from blueteam_env.envs.environment import resolve
 from blueteam_env.envs.registry import RegisteredTask
 from blueteam_env.evaluation.audit.rules import Stage
-from blueteam_env.evaluation.audit.trials import episode
+from blueteam_env.evaluation.audit.trials import GUIDED, episode, guide
 from blueteam_env.evaluation.memorisers import Script
 from blueteam_env.evaluation.workers import Map
 
@@ -21,7 +21,7 @@ _DROPPED = object()
 
 
 def slope(task: RegisteredTask, count: int, spread: Map = map) -> list[float]:
-    """The analyst's mean score on `count` test scenarios, for each of the damaged `SHARES`."""
+    """A good answer's mean score on `count` test scenarios, for each of the damaged `SHARES`."""
     pairs = spread(partial(_pair_of_curves, task), range(0, count, 2))
     curves = [curve for pair in pairs for curve in pair]
     return [fmean(scores) for scores in zip(*curves, strict=True)]
@@ -44,10 +44,10 @@ def _pair_of_curves(task: RegisteredTask, index: int) -> list[list[float]]:
 
 
 def _answer(stage: Stage) -> Script:
-    """The analyst's actions, less its looks at the evidence, which earn nothing."""
+    """The guide's actions, or else the analyst's, less the looks, which earn nothing."""
     environment = stage.task.environment
     assert environment.analyst
-    actions, _ = episode(stage, resolve(environment.analyst))
+    actions, _ = episode(stage, guide(stage).get(GUIDED) or resolve(environment.analyst))
     return [
         action
         for action in filter(None, actions)
