@@ -64,6 +64,10 @@ class Episode(ABC, Generic[S]):
     def grade(self) -> Grade:
         """The grade if the episode ended now, whether `submitted` or out of steps."""
 
+    def tells_progress(self) -> bool:
+        """Whether the grade so far may be told, in an environment that has a live grader."""
+        return True
+
     def potential(self) -> float:
         """What shaped rewards have paid so far. It starts at 0, and is asked after every step."""
         return 0.0

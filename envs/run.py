@@ -95,7 +95,8 @@ class Run:
         """The final grade or, where shaped rewards would give it away anyhow, the grade so far."""
         grade = self.grade
         if grade is None:
-            if not self.task.environment.live_grader or self.options.reward_mode != "shaped":
+            is_live = self.task.environment.live_grader and self.episode.tells_progress()
+            if not is_live or self.options.reward_mode != "shaped":
                 raise EpisodeStateError("this episode is graded at its end; send submit_report")
             live = self.episode.grade()
             # What the key says about the attack waits for the end.

@@ -3,7 +3,7 @@
 import difflib
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
 from itertools import islice
 from pathlib import Path
@@ -42,6 +42,8 @@ _LIMITS = {
 _READS = (apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_RECURSIVE)
 _ONLY_SELECT = "the tables are read-only; send one SELECT, and use describe for a table's columns"
 _running = threading.local()
+# Given what SQLite's authorizer is, it returns a reason to refuse the query, or None.
+Objection = Callable[[int, Any, Any], str | None]
 
 
 def run_query(path: Path, sql: str) -> Result:
@@ -69,6 +71,20 @@ def run_query(path: Path, sql: str) -> Result:
     ):
         return reader.select(sql)
     raise refusal
+
+
+def all_rows(path: Path, sql: str, objection: Objection | None = None) -> list[Any]:
+    """Every row of one SELECT of our own that holds an agent's expression, within the same limits.
+
+    Raises:
+        ActionError: The query is wrong, not allowed, or past a limit.
+        FileNotFoundError: There is no such database.
+    """
+    with closing(_Reader(path, objection=objection)) as reader:
+        try:
+            return reader.all_rows(sql)
+        except (apsw.Error, ValueError, TypeError) as error:
+            raise reader.explain(error, sql) from None
 
 
 def columns_of(path: Path) -> dict[str, list[str]]:
@@ -105,8 +121,10 @@ def _columns(connection: apsw.Connection) -> dict[str, list[str]]:
 class _Reader:
     """A connection for one query, so that none can leave anything behind for the next."""
 
-    def __init__(self, path: Path, *, indexes_subqueries: bool = False) -> None:
-        self._path = path
+    def __init__(
+        self, path: Path, *, indexes_subqueries: bool = False, objection: Objection | None = None
+    ) -> None:
+        self._path, self._objection = path, objection
         _running.spilled = 0
         self._connection = open_database(path)
         self._plain = apsw.Connection(":memory:", vfs=_SANDBOX.name)
@@ -154,6 +172,17 @@ class _Reader:
                 return self._select(sql, room)
         return self._select(sql, _MAX_VALUE_BYTES)
 
+    def all_rows(self, sql: str) -> list[Any]:
+        def vet(cursor: apsw.Cursor, statement: str, _: object) -> bool:
+            if statement != sql:
+                raise ActionError("an expression has no semicolon")
+            self._connection.limit(apsw.SQLITE_LIMIT_LENGTH, _ROOMS[1])
+            return True
+
+        with closing(self._connection.cursor()) as cursor:
+            cursor.exec_trace = vet
+            return cursor.execute(sql).fetchall()
+
     def _select(self, sql: str, room: int) -> Result:
         names: list[str] = []
 
@@ -197,7 +226,9 @@ class _Reader:
         return total - MAX_ROWS - 1, True
 
     def _authorize(self, action: int, first: Any, second: Any, *_: Any) -> int:
-        if action == apsw.SQLITE_FUNCTION:
+        if self._objection and (reason := self._objection(action, first, second)):
+            self._refusal = reason
+        elif action == apsw.SQLITE_FUNCTION:
             if second in ALLOWED:
                 return apsw.SQLITE_OK
             self._refusal = _no_function(second)
