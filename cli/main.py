@@ -7,6 +7,7 @@ import typer
 from blueteam_env.cli import audit, compare, dataset, export, mcp, play, replay, rules, serve, tasks
 from blueteam_env.cli.eval import evaluate
 from blueteam_env.cli.importing import access, capture, flows, host
+from blueteam_env.cli.report import report
 from blueteam_env.errors import BlueteamError
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app.command()(tasks.tasks)
 app.command()(export.export)
 app.command("eval")(evaluate)
 app.command()(compare.compare)
+app.command()(report)
 app.command()(replay.replay)
 app.command()(audit.audit)
 app.command()(rules.rules)

@@ -35,7 +35,7 @@ class Comparison:
 
 def compare(a: Sequence[EpisodeRecord], b: Sequence[EpisodeRecord]) -> Comparison:
     """Pair the runs by scenario, which takes the scenarios' difficulty out of the noise."""
-    _require_same_evidence(a, b)
+    require_same_evidence(a, b)
     theirs = scores_by_scenario(b)
     pairs: dict[str, list[Pair]] = {}
     for task_id, records in by_task(a).items():
@@ -63,7 +63,7 @@ def _difference(pairs: Sequence[Pair]) -> Difference:
     )
 
 
-def _require_same_evidence(a: Sequence[EpisodeRecord], b: Sequence[EpisodeRecord]) -> None:
+def require_same_evidence(a: Sequence[EpisodeRecord], b: Sequence[EpisodeRecord]) -> None:
     theirs = {record.slot: record for record in b if record.score is not None}
     for mine in a:
         if mine.score is None or not (other := theirs.get(mine.slot)):

@@ -1,4 +1,4 @@
-"""A run as one HTML page, which needs no other file and runs no script."""
+"""A run, or several side by side, as one HTML page that needs no other file and runs no script."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 
 from blueteam_env.evaluation.records import SUCCESS, AgentRecord, EpisodeRecord
+from blueteam_env.evaluation.standings import Standings, standings_table
 from blueteam_env.evaluation.summary import TaskSummary, by_task
 from blueteam_env.evaluation.tables import components_table, scores_table
 
@@ -30,8 +31,22 @@ def render(
         summaries=summaries,
         tables=[scores_table(summaries), components_table(summaries)],
         episodes={task_id: _sample(each) for task_id, each in by_task(records).items()},
-        success=SUCCESS,
-        thoughts=_thoughts,
+    )
+    return page.encode(errors="replace")
+
+
+def render_standings(standings: Standings) -> bytes:
+    shown = [
+        {task_id: _sample(each) for task_id, each in by_task(run.episodes).items()}
+        for run in standings.runs
+    ]
+    everything = [each for tasks in shown for records in tasks.values() for each in records]
+    page = _TEMPLATES.get_template("standings.html").render(
+        standings=standings,
+        runs=standings.runs,
+        table=standings_table(standings),
+        shown=shown,
+        anchors={id(each): f"episode-{number}" for number, each in enumerate(everything)},
     )
     return page.encode(errors="replace")
 
@@ -50,6 +65,11 @@ def _thoughts(record: EpisodeRecord) -> dict[int, str]:
     thoughts, position = {}, 0
     for message in record.messages:
         if message.get("role") == "assistant":
-            thoughts[position] = message.get("content") or ""
+            reasoning = message.get("reasoning_content") or message.get("reasoning")
+            parts = (reasoning, message.get("content"))
+            thoughts[position] = "\n\n".join(p for p in parts if p and isinstance(p, str))
             position += len(message.get("tool_calls") or []) or 1
     return thoughts
+
+
+_TEMPLATES.globals.update(success=SUCCESS, thoughts=_thoughts, sample=_sample, identity=id)
