@@ -26,8 +26,9 @@ def replay(record: EpisodeRecord, env: Playable, salted: bool | None) -> str | N
         seen = env.truncate() if action is None else env.step(action)
         if not _same(seen.reward, reward):
             return f"step {number} pays {seen.reward:.10g}, but {reward:.10g} is recorded"
-    if not _same(seen.score, record.score):
-        return f"the score is {seen.score}, but {record.score} is recorded"
+    score = 0.0 if record.refused else seen.score
+    if not _same(score, record.score):
+        return f"the score is {score}, but {record.score} is recorded"
     return None
 
 
