@@ -12,6 +12,8 @@ from contextlib import ExitStack, closing
 from functools import cached_property
 
 from blueteam_env.baselines.agent import Agent, play
+from blueteam_env.baselines.llm.agent import ModelAgent
+from blueteam_env.baselines.llm.errors import ModelRefusedError, StopRunError
 from blueteam_env.baselines.llm.options import model_options
 from blueteam_env.cli.display import note, printable, task_list
 from blueteam_env.envs.env import Playable
@@ -65,7 +67,11 @@ def main() -> int:
         return 2
     with ExitStack() as cleanup:
         server = Server(cleanup)
-        finished = [run_episode(task_id, model, make_agent, server) for task_id in task_ids]
+        try:
+            finished = [run_episode(task_id, model, make_agent, server) for task_id in task_ids]
+        except StopRunError as error:
+            note(f"error: {error}")
+            return 2
     return 0 if all(finished) else 1
 
 
@@ -73,11 +79,12 @@ def run_episode(task_id: str, model: str, make_agent: AgentMaker, server: Server
     """Play and log one episode, and return whether it reached its end."""
     environment = default_registry().environment_of(task_id)
     rewards: list[float] = []
-    score = 0.0
+    score, agent = 0.0, None
     log("START", task=task_id, env=environment.name, model=model)
     try:
         first = server.env.reset(task_id, view="text")
-        for action, seen in play(make_agent(environment), server.env, first):
+        agent = make_agent(environment)
+        for action, seen in play(agent, server.env, first):
             rewards.append(seen.reward)
             score = seen.score or 0.0
             log(
@@ -88,10 +95,16 @@ def run_episode(task_id: str, model: str, make_agent: AgentMaker, server: Server
                 done=json.dumps(seen.done),
                 error=seen.action_error or "null",
             )
+    except StopRunError:
+        raise
+    except ModelRefusedError as error:
+        note(f"{task_id}: refused, which scores 0: {error}")
     except Exception as error:  # whatever went wrong, the other tasks are still played
         note(f"error: {task_id}: {describe(error)}")
         return False
     finally:
+        if isinstance(agent, ModelAgent) and (handicaps := agent.conduct.handicaps):
+            note(f"{task_id}: {'; '.join(handicaps)}")
         log(
             "END",
             success=json.dumps(score >= SUCCESS),
@@ -107,10 +120,9 @@ def choose_agent() -> tuple[str, AgentMaker]:
     if not variable("MODEL_NAME") and not variable("API_BASE_URL"):
         note("MODEL_NAME is not set, so the scripted reference analysts play, not a model.")
         return "reference", reference_analyst
-    from blueteam_env.baselines.llm.agent import ModelAgent
     from blueteam_env.baselines.llm.endpoint import Endpoint
 
-    endpoint = Endpoint(model_options())
+    endpoint = Endpoint(model_options(), note)
     return endpoint.options.model_name, lambda environment: ModelAgent(endpoint, environment)
 
 

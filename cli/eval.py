@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,6 +16,7 @@ from blueteam_env.scenarios.files import write_files
 from blueteam_env.server.without_gradio import import_openenv
 
 if TYPE_CHECKING:
+    from blueteam_env.baselines.llm.options import ModelOptions
     from blueteam_env.evaluation.agents import Contestant
     from blueteam_env.evaluation.records import AgentRecord, EpisodeRecord, Slot
     from blueteam_env.evaluation.venue import Target, Venue
@@ -53,10 +54,24 @@ def evaluate(
     temperature: Annotated[float | None, typer.Option(help="[default: the endpoint's]")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="The longest reply.")] = None,
     context_tokens: Annotated[
-        int | None, typer.Option(help="The longest prompt. [default: 24000]")
+        int | None, typer.Option(help="The longest prompt. [default: what the endpoint takes]")
     ] = None,
     as_json: Json = False,
     scenarios: Scenarios = None,
+    reasoning_effort: Annotated[
+        str | None, typer.Option(help="Such as low, medium or high. [default: the endpoint's]")
+    ] = None,
+    extra_body: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Fields to add to each request.")
+    ] = None,
+    api: Annotated[
+        Literal["chat", "responses"] | None,
+        typer.Option(help="Chat Completions, or the Responses API. [default: chat]"),
+    ] = None,
+    allow_other_endpoint: Annotated[
+        bool,
+        typer.Option("--allow-other-endpoint", help="Resume a run that another endpoint began."),
+    ] = False,
 ) -> None:
     """Score an agent. Exits 1 if any episode was lost to an error."""
     from blueteam_env.baselines.llm.options import model_options
@@ -74,6 +89,9 @@ def evaluate(
         "model_temperature": temperature,
         "model_max_tokens": max_tokens,
         "model_context_tokens": context_tokens,
+        "model_reasoning_effort": reasoning_effort,
+        "model_extra_body": extra_body,
+        "model_api": api,
     }
     options = model_options(**flags) if agent == LLM else None
     if url:
@@ -81,7 +99,7 @@ def evaluate(
     venue = Venue(registry_with(scenarios), url)
     targets = venue.targets(task_list(tasks))
     if options:
-        contestant = model_contestant(options, targets)
+        contestant = model_contestant(_as_begun(options, out), targets, note)
     else:
         contestant = scripted_contestant(agent, targets, venue.registry)
     slots = [
@@ -90,13 +108,24 @@ def evaluate(
         for slot in target.slots(split or "test", count, repeats)
     ]
     with locked(out / FILE_NAME) if out else nullcontext():
-        records = _play(slots, venue, contestant, concurrency, out)
+        records = _play(slots, venue, contestant, concurrency, out, allow_other_endpoint)
         _report(contestant.record, records, out, as_json=as_json)
     errors = Counter(record.error for record in records if record.error)
     for error, times in errors.most_common(_ERRORS_SHOWN):
         note(f"{times} of {len(records)} episodes failed: {error}")
     if errors:
         raise typer.Exit(1)
+
+
+def _as_begun(options: "ModelOptions", out: Path | None) -> "ModelOptions":
+    """Release 0.1.0, which recorded no endpoint, limited the prompt unasked. Its runs go on so."""
+    from blueteam_env.evaluation.journal import Journal
+
+    begun = Journal(out).first_agent() if out else None
+    if not begun or begun.endpoint or not begun.context_tokens or options.model_context_tokens:
+        return options
+    note(f"This run began with --context-tokens {begun.context_tokens}, and keeps to it.")
+    return options.model_copy(update={"model_context_tokens": begun.context_tokens})
 
 
 def _playable(targets: "list[Target]", contestant: "Contestant") -> "list[Target]":
@@ -111,12 +140,14 @@ def _play(
     contestant: "Contestant",
     concurrency: int,
     out: Path | None,
+    any_endpoint: bool,
 ) -> "list[EpisodeRecord]":
     from blueteam_env.evaluation.journal import Journal
     from blueteam_env.evaluation.runner import Runner
 
     journal = Journal(out) if out else None
-    earlier = journal.resume(slots, contestant.record, venue) if journal else []
+    agent = contestant.record
+    earlier = journal.resume(slots, agent, venue, any_endpoint=any_endpoint) if journal else []
     done = {record.slot: record for record in earlier}
     if done:
         note(f"Resuming: {len(done)} of {len(slots)} episodes are done.")
@@ -142,6 +173,6 @@ def _report(
         tasks = {task_id: asdict(each) for task_id, each in summaries.items()}
         print_json({"agent": agent.model_dump(), "tasks": tasks})
         return
-    for table in (tables.scores_table(summaries), tables.components_table(summaries)):
-        if table.rows:
+    for tabulate in (tables.scores_table, tables.conduct_table, tables.components_table):
+        if (table := tabulate(summaries)).rows:
             print_table(table)

@@ -1,5 +1,6 @@
 """Finds agents by name."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from blueteam_env.baselines import blind
 from blueteam_env.baselines.agent import Agent, Steps
+from blueteam_env.baselines.llm.agent import ModelAgent
 from blueteam_env.envs.environment import Environment, resolve
 from blueteam_env.envs.models import Observation, View
 from blueteam_env.envs.registry import RegisteredTask, Registry
@@ -32,11 +34,13 @@ class Contestant:
 
     Attributes:
         makers: For each task id, what makes the agent of one episode.
+        stop: Makes the agents that are waiting for a model give up.
     """
 
     record: AgentRecord
     view: View
     makers: dict[str, Callable[[], Agent]]
+    stop: Callable[[], None] = lambda: None
 
 
 def blind_agents(environment: Environment) -> dict[str, Agent]:
@@ -54,22 +58,28 @@ def scripted_agents(environment: Environment) -> dict[str, Agent]:
     return reference | blind_agents(environment) | shortcut_agents(environment)
 
 
-def model_contestant(options: "ModelOptions", targets: list[Target]) -> Contestant:
-    from blueteam_env.baselines.llm.agent import ModelAgent
+def model_contestant(
+    options: "ModelOptions", targets: list[Target], tell: Callable[[str], object] = warnings.warn
+) -> Contestant:
     from blueteam_env.baselines.llm.endpoint import Endpoint
 
-    endpoint = Endpoint(options)
+    endpoint = Endpoint(options, tell)
     record = AgentRecord(
         name=LLM,
         model=options.model_name,
         temperature=options.model_temperature,
         max_tokens=options.model_max_tokens,
         context_tokens=options.model_context_tokens,
+        reasoning_effort=options.model_reasoning_effort,
+        extra_body=options.public_extra_body or None,
+        api=None if options.model_api == "chat" else options.model_api,
+        endpoint=options.public_url,
     )
     return Contestant(
         record,
         "text",
         {each.id: partial(ModelAgent, endpoint, each.environment) for each in targets},
+        endpoint.stop,
     )
 
 

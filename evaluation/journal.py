@@ -29,19 +29,34 @@ class Journal:
         self.path = folder / FILE_NAME
 
     def resume(
-        self, slots: Collection[Slot], agent: AgentRecord, venue: Venue
+        self,
+        slots: Collection[Slot],
+        agent: AgentRecord,
+        venue: Venue,
+        *,
+        any_endpoint: bool = False,
     ) -> list[EpisodeRecord]:
         """The episodes among `slots` that are done. Those that failed make way for another try."""
         wanted, records = set(slots), self._read()
-        if other := next((each.agent for each in records if each.agent != agent), None):
+        if other := next((each.agent for each in records if not each.agent.is_like(agent)), None):
             raise InputError(
                 f"{self.path} holds a run of {other}, not {agent}; choose another --out"
             )
         kept = {each.slot: each for each in records if not (each.error and each.slot in wanted)}
+        if not any_endpoint:
+            self._check_endpoint(kept.values(), agent)
         self._check_scenarios(kept.values(), {slot.task_id for slot in slots}, venue)
         lines = b"".join(record.line() for record in kept.values())
         write_files(self.path.parent, self.path.stem, {self.path.suffix: lines}, force=True)
         return [record for slot, record in kept.items() if slot in wanted]
+
+    def first_agent(self) -> AgentRecord | None:
+        """Who began the run, if a whole episode says so. `resume` reports what is amiss."""
+        try:
+            with self.path.open("rb") as file:
+                return parse_episodes([file.readline()], self.path)[0].agent
+        except (OSError, InputError, IndexError):
+            return None
 
     def append(self, record: EpisodeRecord) -> None:
         try:
@@ -58,6 +73,15 @@ class Journal:
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
         return parse_episodes(BytesIO(without_torn_line(contents)), self.path)
+
+    def _check_endpoint(self, records: Collection[EpisodeRecord], agent: AgentRecord) -> None:
+        """Two services may run different models, or quantisations, under one name."""
+        used = {each.agent.endpoint for each in records if each.agent.endpoint and not each.error}
+        if used and agent.endpoint not in used:
+            raise InputError(
+                f"{self.path} was played against {', '.join(sorted(used))}, not {agent.endpoint}; "
+                "choose another --out, or give --allow-other-endpoint if it is the same model"
+            )
 
     def _check_scenarios(
         self, records: Collection[EpisodeRecord], task_ids: set[str], venue: Venue

@@ -42,13 +42,26 @@ class Slot:
 
 
 class AgentRecord(BaseModel):
-    """Who played. All but the name are null unless it was a language model."""
+    """Who played. All but the name are null unless it was a language model.
+
+    Attributes:
+        endpoint: The model's address, without credentials.
+        api: `responses`, or null for chat completions.
+    """
 
     name: str
     model: str | None = None
     temperature: float | None = None
     max_tokens: int | None = None
     context_tokens: int | None = None
+    reasoning_effort: str | None = None
+    extra_body: dict[str, Any] | None = None
+    api: str | None = None
+    endpoint: str | None = None
+
+    def is_like(self, other: "AgentRecord") -> bool:
+        """Whether the two are the same agent with the same settings, wherever each was served."""
+        return self.model_dump(exclude={"endpoint"}) == other.model_dump(exclude={"endpoint"})
 
     def __str__(self) -> str:
         given = self.model_dump(exclude={"name"}, exclude_none=True)
@@ -66,7 +79,15 @@ class EpisodeRecord(BaseModel, allow_inf_nan=False):
         actions: One for each step, as are `outputs`, `action_errors` and `rewards`. A last action
             of null means that the agent gave up, and the episode was truncated.
         messages: A language model's whole conversation. Empty for other agents.
-        tokens: `prompt` and `completion`, summed as the endpoint reported them.
+        tokens: `prompt` and `completion`, summed as the endpoint reported them. Where it reports
+            them, also `reasoning`, a part of `completion`, and `cached`, a part of `prompt`.
+        cost: US dollars, if the endpoint reports them.
+        refused: The model or its provider declined, in the words of `refusal`. The score is 0.
+        finish_reasons: The endpoint's, one for each assistant message.
+        cut_off: Replies that ended unfinished. Each cost a step.
+        tools_as_text: The endpoint took no tools, so the model wrote its actions as text.
+        history_dropped: Some request left out a part of the conversation, for lack of room.
+        reasoning_withheld: The endpoint would not take the model's reasoning back.
         error: Why the episode could not be finished. It then has no score.
     """
 
@@ -83,6 +104,14 @@ class EpisodeRecord(BaseModel, allow_inf_nan=False):
     score: float | None = None
     score_breakdown: dict[str, Any] | None = None
     tokens: dict[str, int] | None = None
+    cost: float | None = None
+    refused: bool = False
+    refusal: str | None = None
+    finish_reasons: list[str | None] = []
+    cut_off: int = 0
+    tools_as_text: bool = False
+    history_dropped: bool = False
+    reasoning_withheld: bool = False
     error: str | None = None
     task_description: str = ""
     opening: str = ""
@@ -110,6 +139,13 @@ class EpisodeRecord(BaseModel, allow_inf_nan=False):
     @property
     def invalid_actions(self) -> int:
         return sum(error is not None for error in self.action_errors)
+
+    @property
+    def total_tokens(self) -> int | None:
+        """Those of the prompts and the replies. The other counts are parts of these."""
+        if not self.tokens:
+            return None
+        return self.tokens.get("prompt", 0) + self.tokens.get("completion", 0)
 
     def begin(self, first: Observation) -> None:
         """Note the first observation."""

@@ -5,9 +5,11 @@ from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 
-from blueteam_env.baselines.agent import Agent, play
+from blueteam_env.baselines.agent import play
+from blueteam_env.baselines.llm.agent import ModelAgent
+from blueteam_env.baselines.llm.errors import ModelRefusedError, StopRunError
 from blueteam_env.envs.env import Playable
-from blueteam_env.evaluation.agents import LLM, Contestant
+from blueteam_env.evaluation.agents import Contestant
 from blueteam_env.evaluation.records import EpisodeRecord, Slot
 from blueteam_env.evaluation.venue import Venue
 
@@ -25,11 +27,17 @@ class Runner:
         self._stopping = threading.Event()
 
     def run(self, slots: list[Slot], concurrency: int) -> Generator[EpisodeRecord, None, None]:
-        """Each episode as it ends. Closing the generator abandons the others."""
+        """Each episode as it ends. Closing the generator abandons the others.
+
+        A fault that every episode would meet, such as a refused setting, raises `StopRunError`.
+        """
         with ThreadPoolExecutor(concurrency) as pool:
             try:
                 for ended in as_completed([pool.submit(self._episode, slot) for slot in slots]):
                     yield ended.result()
+            except BaseException:
+                self._contestant.stop()
+                raise
             finally:
                 self._stopping.set()
                 pool.shutdown(cancel_futures=True)
@@ -55,11 +63,13 @@ class Runner:
                 record.add(action, observation)
                 if self._stopping.is_set():
                     break
-        except ConnectionError:
+        except (ConnectionError, StopRunError):
             raise
+        except ModelRefusedError:
+            record.refused, record.score = True, 0.0
         except Exception as error:  # a failing endpoint or a faulty agent loses one episode only
             record.error, record.score = describe(error), None
-        if record.agent.name == LLM:
+        if isinstance(agent, ModelAgent):
             _add_conversation(record, agent)
         return record
 
@@ -73,8 +83,8 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _add_conversation(record: EpisodeRecord, agent: Agent) -> None:
-    from blueteam_env.baselines.llm.agent import ModelAgent
-
-    assert isinstance(agent, ModelAgent)
+def _add_conversation(record: EpisodeRecord, agent: ModelAgent) -> None:
     record.messages, record.tokens = agent.history.messages, dict(agent.tokens) or None
+    record.cost = agent.cost
+    for name, value in vars(agent.conduct).items():
+        setattr(record, name, value)

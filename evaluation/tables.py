@@ -1,6 +1,6 @@
 """Results as rows of text, for the terminal, the HTML report and Markdown alike."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from blueteam_env.evaluation.comparison import Comparison
@@ -32,32 +32,53 @@ def span(interval: tuple[float, float] | None, form: str = ".3f") -> str:
 
 
 def scores_table(summaries: Mapping[str, TaskSummary]) -> Table:
-    header = [
-        "task",
-        "mean",
-        "95% interval",
-        "n",
-        "errors",
-        "success",
-        "steps",
-        "invalid",
-        "tokens",
-    ]
+    """The columns that only a model's run can fill are left out when it has not."""
+    columns: dict[str, Callable[[TaskSummary], str]] = {
+        "mean": lambda each: figure(each.mean),
+        "95% interval": lambda each: span(each.ci95),
+        "n": lambda each: str(each.n),
+        "errors": lambda each: str(each.errors),
+        "refused": lambda each: str(each.refused),
+        "success": lambda each: figure(each.success_rate, ".0%"),
+        "steps": lambda each: figure(each.steps, ".1f"),
+        "invalid": lambda each: figure(each.invalid_actions, ".1f"),
+        "tokens": lambda each: figure(each.tokens, ",.0f"),
+        "reasoning": lambda each: figure(each.reasoning_tokens, ",.0f"),
+        "cost $": lambda each: figure(each.cost, ".4f"),
+    }
+    for name, field in [("refused",) * 2, ("reasoning", "reasoning_tokens"), ("cost $", "cost")]:
+        if not any(getattr(each, field) for each in summaries.values()):
+            del columns[name]
     rows = [
-        [
-            task_id,
-            figure(each.mean),
-            span(each.ci95),
-            str(each.n),
-            str(each.errors),
-            figure(each.success_rate, ".0%"),
-            figure(each.steps, ".1f"),
-            figure(each.invalid_actions, ".1f"),
-            figure(each.tokens, ",.0f"),
-        ]
-        for task_id, each in summaries.items()
+        [task_id, *(cell(each) for cell in columns.values())] for task_id, each in summaries.items()
     ]
-    return Table(header, rows, frozenset(header[1:]))
+    return Table(["task", *columns], rows, frozenset(columns))
+
+
+def conduct_table(summaries: Mapping[str, TaskSummary]) -> Table:
+    """How a model's replies ended, and whatever lowered its score that is not a lack of skill."""
+    rows = [
+        [task_id, "; ".join(remarks)]
+        for task_id, each in summaries.items()
+        if (remarks := _remarks(each))
+    ]
+    return Table(["task", "how the model was served"], rows)
+
+
+def _remarks(summary: TaskSummary) -> list[str]:
+    others = "" if summary.mean_unrefused is None else f" (the rest: {summary.mean_unrefused:.3f})"
+    episodes = {
+        f"refused and scored 0{others}": summary.refused,
+        "with tools as text": summary.tools_as_text,
+        "with history dropped": summary.history_dropped,
+        "with reasoning not sent back": summary.reasoning_withheld,
+    }
+    remarks = [f"{count} of {summary.n} {what}" for what, count in episodes.items() if count]
+    if summary.cut_off:
+        remarks.append(f"replies cut off: {summary.cut_off}")
+    if reasons := [f"{name} {count}" for name, count in summary.finish_reasons.items()]:
+        remarks.append(f"finish reasons: {', '.join(reasons)}")
+    return remarks
 
 
 def components_table(summaries: Mapping[str, TaskSummary]) -> Table:

@@ -7,7 +7,7 @@ import sys
 
 import psutil
 import pytest
-from scripted_model import SILENCE, calls, fails, says, scripted_model
+from scripted_model import SILENCE, calls, fails, message, says, scripted_model
 from servers import ROOT, free_port
 
 COMMAND = [sys.executable, "inference.py"]
@@ -63,6 +63,20 @@ def test_a_models_mistakes_are_steps_and_its_endpoints_failure_is_an_error(serve
     ]
     assert "step=1 action={} reward=0.00 done=false error=action_type is missing" in result.stdout
     assert (result.returncode, result.stderr.count("endpoint answered 500")) == (1, 2)
+
+
+@pytest.mark.slow
+def test_a_refusal_scores_0_and_a_refused_key_stops_the_script(server):
+    script = [says("<think>So"), message(refusal="No."), fails(401, "Bad key")]
+    with scripted_model(*script) as model:
+        result = inference(**model.variables(ENV_URL=server.url))
+    outcomes = [each.group("steps", "score") for each in episodes(result.stdout)]
+    assert (result.returncode, outcomes) == (2, [("1", "0.000"), ("0", "0.000")])
+    assert result.stderr.splitlines() == [
+        "packet/easy: refused, which scores 0: No.",
+        "packet/easy: replies cut off: 1",
+        "error: the model endpoint answered 401: Bad key",
+    ]
 
 
 @pytest.mark.slow

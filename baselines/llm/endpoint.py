@@ -1,115 +1,154 @@
-"""One chat completion, or the reason why there is none."""
+"""One reply from a model, or the reason why there is none."""
 
 import json
-import re
-import time
+import threading
+import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import openai
-from pydantic import BaseModel, Field, ValidationError
-
+from blueteam_env.baselines.llm.chat import Chat
+from blueteam_env.baselines.llm.complaints import Complaint
+from blueteam_env.baselines.llm.connection import Answer, Connection
+from blueteam_env.baselines.llm.errors import (
+    BadRequestError,
+    BusyError,
+    EndpointError,
+    PassingError,
+    StopRunError,
+    ToolsRefusedError,
+)
 from blueteam_env.baselines.llm.options import ModelOptions
+from blueteam_env.baselines.llm.pacing import Pacer, backoff
 from blueteam_env.baselines.llm.replies import Message, Reply
+from blueteam_env.baselines.llm.responses import Responses
 
-_EMPTY_ANSWER_PAUSE = 0.25
-# No status code means any of these things, so they are told by the wording.
-_TOO_LONG = re.compile(r"context.(length|size|window)|too (long|large|many tokens)", re.I)
-_ABOUT_TOOLS = re.compile(r"tool|function.call", re.I)
-_NEWER_CAP = re.compile(r"use .max_completion_tokens", re.I)
-_NOT_ABOUT_THE_REQUEST = (401, 402, 403, 429)
+Tools = list[dict[str, Any]]
 
-
-class EndpointError(Exception):
-    """The endpoint failed, retries included. It says nothing about the model's skill."""
-
-
-class ToolsRefusedError(EndpointError):
-    """The endpoint does not take `tools`."""
-
-
-class TooLongError(EndpointError):
-    """The conversation does not fit the model's context."""
-
-
-class _Choice(BaseModel):
-    message: Reply
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+_HARMLESS: list[Message] = [{"role": "user", "content": "Reply with OK."}]
+_LONGEST_RETRY_AFTER = 120
+_QUOTED = 300
 
 
 class Endpoint:
     """An OpenAI-compatible endpoint. Episodes on many threads share one."""
 
-    def __init__(self, options: ModelOptions) -> None:
+    def __init__(
+        self, options: ModelOptions, tell: Callable[[str], object] = warnings.warn
+    ) -> None:
+        """`tell` hears of each long pause."""
         self.options = options
-        self._key = options.api_key.get_secret_value() if options.api_key else None
-        # Every server takes the older name, except for OpenAI's reasoning models, which say so.
-        self._cap_name = "max_tokens"
-        self._client = openai.OpenAI(
-            base_url=str(options.api_base_url),
-            # Given no key, the client would send OPENAI_API_KEY to whichever endpoint this is.
-            api_key=self._key or "none",
-            timeout=options.api_timeout,
-            max_retries=options.api_retries,
-        )
+        self._api = Responses(options) if options.model_api == "responses" else Chat(options)
+        self._connection = Connection(options)
+        self._pacer = Pacer(options.api_busy_wait, tell)
+        self._takes_the_settings = False
+        self._checking = threading.Lock()
 
-    def ask(
-        self, messages: list[Message], tools: list[dict[str, Any]]
-    ) -> tuple[Reply, dict[str, int]]:
-        """The model's reply, and the tokens that the endpoint counted for it."""
-        request = {
-            "model": self.options.model_name,
-            "messages": messages,
-            "tools": tools or None,
-            "temperature": self.options.model_temperature,
-            self._cap_name: self.options.model_max_tokens,
-        }
-        try:
-            completion = self._complete({k: v for k, v in request.items() if v is not None})
-        except openai.APIStatusError as error:
-            # Groq answers a malformed tool call with a 400. That is the model's mistake.
-            if isinstance(error.body, dict) and "failed_generation" in error.body:
-                return Reply(content=str(error.body["failed_generation"])), {}
-            if "max_tokens" in request and _NEWER_CAP.search(error.response.text):
-                self._cap_name = "max_completion_tokens"
-                return self.ask(messages, tools)
-            raise self._failure(error) from None
-        except openai.APIError as error:
-            raise EndpointError(f"no answer from the model endpoint: {error.message}") from None
-        usage = completion.usage or _Usage()
-        tokens = {"prompt": usage.prompt_tokens, "completion": usage.completion_tokens}
-        return completion.choices[0].message, {k: v for k, v in tokens.items() if v is not None}
+    @property
+    def withheld(self) -> frozenset[str]:
+        """The fields of reasoning that the endpoint would not take back."""
+        return self._api.withheld
 
-    def _complete(self, request: dict[str, Any]) -> _Completion:
-        """The client retries failed requests, but not a 200 that holds no completion."""
-        for attempt in range(self.options.api_retries + 1):
-            time.sleep(attempt * _EMPTY_ANSWER_PAUSE)
-            body = self._client.chat.completions.with_raw_response.create(**request).text
+    def ask(self, messages: list[Message], tools: Tools) -> Reply:
+        """The model's reply. Waiting for a busy endpoint uses up none of the retries."""
+        failures = 0
+        while True:
+            request = self._request(messages, tools)
+            answer, outcome = self._attempt(request)
+            if isinstance(outcome, Reply):
+                self._takes_the_settings |= outcome.refusal is None
+                self._pacer.answered()
+                return outcome
+            if isinstance(outcome, Complaint):
+                self._api.adapt(request, outcome)
+                if self._request(messages, tools) != request:
+                    continue
+                outcome = self._error(outcome, may_drop_tools=_opens(messages) and bool(tools))
+            asked = answer.retry_after if answer else None
+            if isinstance(outcome, BusyError):
+                self._pacer.pause(asked, str(outcome))
+            elif isinstance(outcome, StopRunError):
+                self._pacer.give_up(str(outcome))
+            elif isinstance(outcome, BadRequestError):
+                raise outcome
+            elif failures < self.options.api_retries:
+                self._pacer.sleep(min(asked or backoff(failures + 1), _LONGEST_RETRY_AFTER))
+                failures += 1
+            else:
+                raise EndpointError(str(outcome))
+
+    def check_settings(self, tools: Tools) -> None:
+        """After a bad request: stop the run if the cause is a setting, not that conversation.
+
+        No wording tells the two apart, but a harmless request with the same settings does.
+        """
+        with self._checking:
+            if self._takes_the_settings:
+                return
             try:
-                return _Completion.model_validate(json.loads(body))
-            except (ValidationError, ValueError, RecursionError):
-                continue
-        raise EndpointError(f"the model endpoint sent no completion: {self._quoted(body)}")
+                self.ask(_HARMLESS, tools)
+            except BadRequestError as error:
+                self._pacer.give_up(f"{error}; it refuses any request with these settings")
 
-    def _failure(self, error: openai.APIStatusError) -> EndpointError:
-        said = error.response.text
-        message = f"the model endpoint answered {error.status_code}: {self._quoted(said)}"
-        if error.status_code in _NOT_ABOUT_THE_REQUEST:
-            return EndpointError(message)
-        if error.status_code == 413 or _TOO_LONG.search(said):
-            return TooLongError(message)
-        return ToolsRefusedError(message) if _ABOUT_TOOLS.search(said) else EndpointError(message)
+    def stop(self) -> None:
+        """End every wait, and take no more requests."""
+        self._pacer.stop("the run was stopped")
 
-    def _quoted(self, body: str) -> str:
+    def _request(self, messages: list[Message], tools: Tools) -> dict[str, Any]:
+        return _merged(self._api.request(messages, tools), self.options.model_extra_body)
+
+    def _attempt(
+        self, request: dict[str, Any]
+    ) -> tuple[Answer | None, Reply | Complaint | EndpointError]:
+        try:
+            answer = self._pacer.send(partial(self._connection.post, self._api.path, request))
+        except PassingError as error:
+            return None, error
+        try:
+            outcome = self._read(answer)
+        except (ValueError, RecursionError):
+            body = self._quoted(answer.body)
+            return answer, PassingError(f"the model endpoint sent no completion: {body}")
+        if isinstance(outcome, Complaint) and outcome.is_unparsable_call:
+            said = self._quoted(outcome.said)
+            return answer, Reply(text=said, finish_reason="unparsable_call", is_garbled=True)
+        if isinstance(outcome, Complaint) and outcome.is_filtered:
+            return answer, Reply(finish_reason="content_filter", refusal=self._quoted(outcome.said))
+        return answer, outcome
+
+    def _read(self, answer: Answer) -> Reply | Complaint:
+        if answer.status != 200:
+            return Complaint.of(answer.status, answer.body)
+        document = json.loads(answer.body, parse_constant=lambda _: None)
+        # JSON can carry half a surrogate pair, which the next request could not.
+        document = json.loads(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
+        if isinstance(document, dict) and document.get("error"):
+            return Complaint.within_answer(document["error"])
+        return self._api.read(document)
+
+    def _error(self, complaint: Complaint, *, may_drop_tools: bool) -> EndpointError:
+        message = f"the model endpoint answered {complaint.status}: {self._quoted(complaint.said)}"
+        if complaint.wants_responses and self.options.model_api == "chat":
+            message += "; try --api responses, or MODEL_API=responses"
+        kind = complaint.kind(["reasoning_effort", *self.options.model_extra_body])
+        if kind is ToolsRefusedError and not may_drop_tools:
+            kind = PassingError if complaint.may_pass else BadRequestError
+        return kind(message)
+
+    def _quoted(self, said: str) -> str:
         """An endpoint's words, fit for a log: some echo the key that they refuse."""
-        if self._key:
-            body = re.sub(rf"(?<!\w){re.escape(self._key)}(?!\w)", "[key]", body)
-        return " ".join(body.split())[:300]
+        words = " ".join(self.options.without_secrets(said).split())
+        return words[:_QUOTED].encode(errors="replace").decode()
+
+
+def _opens(messages: list[Message]) -> bool:
+    return all(message["role"] != "assistant" for message in messages)
+
+
+def _merged(request: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
+    """The user's fields win, and add to an object of ours. A field that is null is not sent."""
+    merged = request | extra
+    for name in request.keys() & extra.keys():
+        if isinstance(request[name], dict) and isinstance(extra[name], dict):
+            merged[name] = request[name] | extra[name]
+    return {name: value for name, value in merged.items() if value is not None}

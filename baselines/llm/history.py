@@ -10,6 +10,7 @@ CHARACTERS_PER_TOKEN = 2.5
 _DROPPED = "[Dropped to save space. Ask again if you need it.]"
 _CUT = "\n[cut to fit the context]\n"
 _SHORTEST_CUT = 400
+_NOT_REASONING = ("role", "content", "tool_calls")
 # Endpoints cache a prompt by its beginning, so a little dropped at every turn would void the cache
 # at every turn.
 _SHARE_KEPT = 0.75
@@ -21,6 +22,7 @@ class History:
 
     opening: list[Message]
     turns: list[list[Message]] = field(default_factory=list)
+    has_dropped: bool = field(default=False, init=False)
     _kept: list[list[Message]] = field(default_factory=list, init=False)
     _taken: int = field(default=0, init=False)
 
@@ -28,16 +30,19 @@ class History:
     def messages(self) -> list[Message]:
         return self.opening + _joined(self.turns)
 
-    def within(self, characters: int) -> list[Message]:
-        """The messages to send. The opening and the last turn always stay."""
+    def within(self, characters: int | None) -> list[Message]:
+        """The messages to send: all, if there is no limit. The opening and the last turn stay."""
+        if characters is None:
+            return self.messages
         self._kept += self.turns[self._taken :]
         self._taken = len(self.turns)
         room = characters - size(self.opening)
         if size(_joined(self._kept)) > room:
             self._kept = _thinned(self._kept, round(room * _SHARE_KEPT))
         turns = list(self._kept)
-        if turns and (excess := size(_joined(turns)) - room) > 0:
-            turns[0] = _shortened(turns[0], excess)
+        if turns and size(_joined(turns)) > room:
+            turns[0] = _squeezed(turns[0], room)
+        self.has_dropped |= turns != self.turns
         return self.opening + _joined(turns)
 
 
@@ -71,6 +76,21 @@ def _without_results(turn: list[Message]) -> list[Message]:
         reply,
         *(each | {"content": min(each["content"], _DROPPED, key=len)} for each in results),
     ]
+
+
+def _squeezed(turn: list[Message], room: int) -> list[Message]:
+    """A turn that is too long alone. Its reasoning goes last, as an endpoint may insist on it."""
+    shortened = _shortened(turn, size(turn) - room)
+    if size(shortened) <= room:
+        return shortened
+    reply, *results = turn
+    bare = {
+        name: value if name in _NOT_REASONING else min(value, _CUT, key=len)
+        for name, value in reply.items()
+        if name in _NOT_REASONING or isinstance(value, str)
+    }
+    turn = [bare, *results]
+    return _shortened(turn, size(turn) - room) if size(turn) > room else turn
 
 
 def _shortened(turn: list[Message], excess: int) -> list[Message]:

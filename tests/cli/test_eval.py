@@ -7,7 +7,8 @@ import sys
 import time
 
 import pytest
-from scripted_model import SILENCE, calls, fails, scripted_model
+from model_services import function_call, response
+from scripted_model import SILENCE, calls, fails, message, scripted_model, tool_call
 from servers import ROOT, blueteam, free_port
 
 from blueteam_env.cli.main import main
@@ -64,7 +65,7 @@ def test_a_killed_run_resumes_and_an_endpoints_failure_is_no_score(tmp_path):
     arguments = ["eval", "--agent", "llm", "--tasks", "gateway/easy", "-n", "5", "--json"]
     arguments += ["--concurrency", "1", "--temperature", "0.5", "--out", str(tmp_path)]
     submit, file = calls("submit_report"), tmp_path / "episodes.jsonl"
-    with scripted_model(submit, fails(401), submit, SILENCE, fails(401), submit) as model:
+    with scripted_model(submit, fails(400), submit, SILENCE, submit, fails(400), submit) as model:
         program = [sys.executable, "-m", "blueteam_env", *arguments]
         with subprocess.Popen(program, env=os.environ | model.variables()) as run:
             while run.poll() is None and (
@@ -75,12 +76,91 @@ def test_a_killed_run_resumes_and_an_endpoints_failure_is_no_score(tmp_path):
         resumed = blueteam(*arguments, env=model.variables())
     scores = document(resumed, status=1)["tasks"]["gateway/easy"]
     assert (scores["n"], scores["errors"], scores["tokens"]) == (4, 1, 107)
-    assert "1 of 5 episodes failed: EndpointError" in resumed.stderr
+    assert "1 of 5 episodes failed: BadRequestError" in resumed.stderr
     assert [request["temperature"] for request in model.requests] == [0.5] * 7
     records = read_episodes(file)
     assert sorted(each.index for each in records) == [0, 1, 2, 3, 4]
     assert [each["role"] for each in records[0].messages] == ["system", "user", "assistant"]
     assert "sk-secret" not in file.read_text()
+
+
+@pytest.fixture
+def llm(command, monkeypatch, tmp_path):
+    """Evaluates a scripted model into one folder."""
+
+    def run(model, *arguments):
+        for name, value in model.variables().items():
+            monkeypatch.setenv(name, value)
+        common = ["eval", "--agent", "llm", "--tasks", "gateway/easy", "--concurrency", 1]
+        return command(*common, "--out", tmp_path, *arguments)
+
+    return run
+
+
+def test_the_summary_tells_what_a_score_does_not(llm, command, tmp_path):
+    usage = {"prompt_tokens": 90, "completion_tokens": 30, "cost": 0.125}
+    usage["completion_tokens_details"] = {"reasoning_tokens": 20}
+    usage["prompt_tokens_details"] = {"cached_tokens": 40}
+    limit = tool_call("add_rate_limit", {"target_ip": "203.0.113.7"})
+    script = [
+        message("length", usage, content="So " * 2000),
+        fails(413),
+        message("tool_calls", usage, tool_calls=[limit, tool_call("submit_report", {}, "2")]),
+        fails(400, "tools are not supported"),
+        message("content_filter", usage),
+    ]
+    with scripted_model(*script) as model:
+        text = " ".join(llm(model, "--repeats", 2).stdout.split())
+        figures = document(llm(model, "--repeats", 2, "--json"))["tasks"]["gateway/easy"]
+    expected = {"mean": 0.5, "n": 2, "errors": 0, "refused": 1, "mean_unrefused": 1, "cut_off": 1}
+    expected |= {"tokens": 180, "reasoning_tokens": 30, "cached_tokens": 60, "cost": 0.1875}
+    expected |= {"tools_as_text": 1, "history_dropped": 1, "reasoning_withheld": 0}
+    assert {name: figures[name] for name in expected} == expected
+    assert "errors refused success steps invalid tokens reasoning cost $" in text
+    assert (
+        "1 of 2 refused and scored 0 (the rest: 1.000); 1 of 2 with tools as text; "
+        "1 of 2 with history dropped; replies cut off: 1; "
+    ) in text
+    assert figures["finish_reasons"] == {"content_filter": 1, "length": 1, "tool_calls": 1}
+    assert document(command("replay", tmp_path, "--json"))["reproduced"] == 2
+
+
+def test_a_refused_setting_is_one_message_and_the_folder_takes_a_better_one(llm):
+    def picky(request):
+        if request["reasoning"] != {"effort": "low", "summary": "auto"}:
+            return fails(400, "Unsupported value: 'reasoning.effort'")
+        return response(function_call("submit_report", "{}"))(request)
+
+    flags = ["--api", "responses", "--extra-body", '{"reasoning": {"summary": "auto"}}', "--json"]
+    with scripted_model(picky) as model:
+        stopped = llm(model, *flags, "-n", 30, "--reasoning-effort", "lwo")
+        assert (stopped.returncode, stopped.stdout, len(model.requests)) == (2, "", 2)
+        assert ["reasoning.effort" in line for line in stopped.stderr.splitlines()] == [True]
+        agent = document(llm(model, *flags, "--reasoning-effort", "low"))["agent"]
+    assert (agent["api"], agent["reasoning_effort"]) == ("responses", "low")
+
+
+def test_a_run_goes_on_at_another_endpoint_only_when_told_to(llm, tmp_path):
+    submit = calls("submit_report")
+    with scripted_model(submit) as first, scripted_model(submit) as second:
+        llm(first, "-n", 1)
+        before = (tmp_path / "episodes.jsonl").read_bytes()
+        refused = llm(second, "-n", 2)
+        assert (refused.returncode, second.requests) == (2, [])
+        assert f"against {first.url}, not {second.url}" in refused.stderr
+        assert (tmp_path / "episodes.jsonl").read_bytes() == before
+        llm(second, "-n", 2, "--allow-other-endpoint")
+    assert [each.agent.endpoint for each in read_episodes(tmp_path)] == [first.url, second.url]
+
+
+def test_a_models_run_from_the_first_release_resumes_as_it_began(llm, tmp_path):
+    with scripted_model(calls("submit_report")) as model:
+        llm(model, "-n", 1)
+        file = tmp_path / "episodes.jsonl"
+        then = {"name": "llm", "model": "scripted", "context_tokens": 24_000}
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"agent": then}) + "\n")
+        assert llm(model, "-n", 2).returncode == 0
+    assert [each.agent.context_tokens for each in read_episodes(file)] == [24_000] * 2
 
 
 def test_a_server_gives_the_same_episodes_as_this_process(command, server, tmp_path):

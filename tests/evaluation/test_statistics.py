@@ -10,6 +10,8 @@ from blueteam_env.evaluation.comparison import compare
 from blueteam_env.evaluation.records import EpisodeRecord
 from blueteam_env.evaluation.summary import summarise
 
+TOKENS = {"prompt": 5, "completion": 2, "reasoning": 1, "cached": 4}
+
 
 def record(index, score, **fields):
     place = {"task_id": "doors/forced", "split": "test", "index": index}
@@ -44,7 +46,7 @@ def test_an_error_is_counted_and_is_in_no_mean():
     steps = {"actions": [{}, {}], "outputs": ["", ""], "rewards": [0, 1]}
     summary = summarise(
         [
-            record(0, 1.0, score_breakdown={"door": 1, "obeyed": None}, tokens={"a": 5, "b": 2}),
+            record(0, 1.0, score_breakdown={"door": 1, "obeyed": None}, tokens=TOKENS),
             record(1, 0.5, score_breakdown={"door": 0, "obeyed": True, "techniques": ["T1"]}),
             record(2, 0.6, action_errors=["bad", None], **steps),
             record(3, None, error="500"),

@@ -12,15 +12,17 @@ class Answer:
     body: object
     status: int = 200
     silent: bool = False  # never answer, so that the client times out
+    headers: dict = field(default_factory=lambda: {"Retry-After-Ms": "1"})
 
 
 SILENCE = Answer(None, silent=True)
 NO_CHOICES = Answer({"choices": []})
 
 
-def message(**fields):
-    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **fields}}
-    return Answer({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 7}})
+def message(finish_reason="stop", usage=None, **fields):
+    choice = {"finish_reason": finish_reason, "message": {"role": "assistant", **fields}}
+    usage = usage or {"prompt_tokens": 100, "completion_tokens": 7}
+    return Answer({"choices": [{"index": 0, **choice}], "usage": usage})
 
 
 def says(text):
@@ -46,8 +48,13 @@ class ScriptedModel:
     script: list
     url: str = ""
     requests: list = field(default_factory=list)
-    keys: list = field(default_factory=list)
+    headers: list = field(default_factory=list)
+    paths: list = field(default_factory=list)
     closing: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def keys(self):
+        return [each["authorization"] for each in self.headers]
 
     def variables(self, **more):
         """The environment variables that point the product here."""
@@ -66,7 +73,8 @@ def scripted_model(*script):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            model.keys.append(self.headers["Authorization"])
+            model.headers.append({name.lower(): value for name, value in self.headers.items()})
+            model.paths.append(self.path)
             answer = model.answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             if answer.silent:
                 model.closing.wait(60)
@@ -75,16 +83,20 @@ def scripted_model(*script):
             with suppress(ConnectionError):
                 self.send_response(answer.status)
                 self.send_header("Content-Type", "application/json")
-                self.send_header("Retry-After-Ms", "1")
+                for name, value in answer.headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(body.encode())
 
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128
+
+    with Server(("127.0.0.1", 0), Handler) as server:
         model.url = f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.002,), daemon=True).start()
         try:
             yield model
         finally:

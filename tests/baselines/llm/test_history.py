@@ -40,6 +40,22 @@ def test_a_full_history_keeps_its_beginning_for_several_turns():
     assert 0 < sum(changes) <= 9  # 42 turns of 1,080 are too many, and each cut frees 5,000
 
 
+def test_only_a_history_that_lost_something_says_so():
+    whole, thinned = history(100, 100), history(3000, 1000)
+    assert whole.within(None) == whole.within(10_000) == whole.messages
+    thinned.within(4000)
+    assert (whole.has_dropped, thinned.has_dropped) == (False, True)
+
+
+def test_reasoning_is_cut_only_when_nothing_else_makes_room():
+    long = history(5000)
+    long.turns[0][0] |= {"reasoning_content": "r" * 3000, "reasoning_details": [{"data": "d"}]}
+    assert long.within(5000)[2] == long.turns[0][0]
+    sent = long.within(2000)
+    assert (size(sent) <= 2000, set(sent[2])) == (True, {"role", "content", "reasoning_content"})
+    assert len(long.messages[2]["reasoning_content"]) == 3000
+
+
 @given(st.lists(st.integers(0, 20_000), min_size=1, max_size=40), st.integers(800, 30_000))
 def test_the_budget_is_kept_with_the_brief_and_the_end_of_the_last_result(lengths, budget):
     sent = history(*lengths).within(budget)

@@ -3,12 +3,11 @@
 import json
 
 import pytest
-import tiny_environment
+from model_episodes import CHECK, FORCED, SUBMIT, WRITTEN, episode
 from scripted_model import (
     NO_CHOICES,
     SILENCE,
     Answer,
-    calls,
     fails,
     message,
     says,
@@ -17,27 +16,9 @@ from scripted_model import (
 )
 from servers import free_port
 
-from blueteam_env.baselines.agent import play
-from blueteam_env.baselines.llm.agent import ModelAgent
-from blueteam_env.baselines.llm.endpoint import Endpoint, EndpointError
+from blueteam_env.baselines.llm.errors import EndpointError
 from blueteam_env.baselines.llm.options import ModelOptions, model_options
-from blueteam_env.envs.env import Env
-from blueteam_env.envs.registry import Registry
 from blueteam_env.errors import InputError
-
-REGISTRY = Registry()
-REGISTRY.add(tiny_environment.ENVIRONMENT)
-FORCED = REGISTRY.find("doors/forced").scenario().key
-CHECK, SUBMIT = calls("check", door=FORCED), calls("submit_report", door=FORCED)
-WRITTEN = json.dumps({"action_type": "submit_report", "door": FORCED})
-
-
-def episode(model, task_id="doors/forced", **variables):
-    """The agent, and the observation after each of its steps."""
-    env = Env(task_id, REGISTRY)
-    endpoint = Endpoint(ModelOptions.model_validate(model.variables(**variables)))
-    agent = ModelAgent(endpoint, REGISTRY.find(task_id).environment)
-    return agent, [seen for _, seen in play(agent, env, env.reset(seed=0, view="text"))]
 
 
 def test_tool_calls_are_steps_and_their_results_go_back_to_the_model():
@@ -154,8 +135,7 @@ def test_a_passing_failure_is_retried_and_costs_no_step(failure):
     ("failure", "cause", "requests"),
     [
         (fails(401, "Incorrect API key: sk-secret."), r"401.*key: \[key\]", 1),
-        (fails(400, "no such model"), "400.*no such model", 1),
-        (fails(429, "too many tokens a minute"), "429", 3),
+        (fails(400, "no such model"), "400.*no such model", 2),
         (fails(500), "500", 3),
         (NO_CHOICES, "no completion", 3),
     ],
@@ -197,7 +177,9 @@ def test_a_smaller_context_than_expected_is_found_out_and_kept_to():
 
     with scripted_model(narrow) as model:
         _, seen = episode(model)
-    assert (len(seen), len(model.requests)) == (12, 13)
+    refused = [length(each) > 6000 for each in model.requests]
+    assert (len(seen), refused.count(False)) == (12, 12)
+    assert 1 <= refused.count(True) <= 2
 
 
 def test_a_context_too_small_for_the_brief_is_an_error():
@@ -218,6 +200,7 @@ def test_options_come_from_flags_then_variables(variables):
     assert (options.model_name, options.model_temperature) == ("m", 0)
     assert options.api_key.get_secret_value() == "hf"
     assert options.api_base_url.host == "router.huggingface.co"
+    assert (options.api_timeout, options.model_context_tokens) == (600, None)
     variables(API_KEY="own")
     assert model_options().api_key.get_secret_value() == "own"
 
@@ -229,6 +212,17 @@ def test_options_come_from_flags_then_variables(variables):
         ({"MODEL_NAME": "m"}, "API_KEY or HF_TOKEN"),
         ({"MODEL_NAME": "m", "API_BASE_URL": "localhost"}, "API_BASE_URL"),
         ({"MODEL_NAME": "m", "API_KEY": "k", "API_TIMEOUT": "soon"}, "API_TIMEOUT"),
+        ({"MODEL_NAME": "m", "API_KEY": "k\nX-Other: 1"}, "API_KEY: .* not printable"),
+        ({"MODEL_NAME": "m", "API_KEY": "k", "MODEL_API": "soap"}, "MODEL_API"),
+        *(
+            ({"MODEL_NAME": "m", "API_KEY": "k", "MODEL_EXTRA_BODY": body}, cause)
+            for body, cause in [
+                ("{top_p: 1}", "must be a JSON object"),
+                ("[1]", "must be a JSON object"),
+                ('{"top_p": NaN}', "must be a JSON object"),
+                ('{"stream": true}', "cannot set stream"),
+            ]
+        ),
     ],
 )
 def test_bad_options_are_refused_by_name(variables, values, cause):
