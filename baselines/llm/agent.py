@@ -25,6 +25,7 @@ _FORM = 'one JSON object, {"action_type": "<tool>", "<argument>": <value>}'
 _NO_ACTION = f"Your reply held no tool call with valid JSON. Call a tool, or write {_FORM}."
 _CUT_OFF = "Your reply ended before it was finished, so nothing was done. Think more briefly."
 _DECLINED_TOO_OFTEN = 2  # in a row: a model that declines in prose is asked once more
+_WELL_SHORT = 0.9
 _SHARE_RETRIED = 0.9  # of a prompt that was too long
 
 
@@ -63,6 +64,7 @@ class ModelAgent:
         self.cost: float | None = None
         self._endpoint = endpoint
         self._environment = environment
+        self._longest = 0  # reply, in tokens
         self._tools = openai_tools(environment)
         limit = endpoint.options.model_context_tokens
         self._budget = int(limit * CHARACTERS_PER_TOKEN) if limit else None
@@ -75,7 +77,9 @@ class ModelAgent:
         declined = 0
         while True:
             reply = self._ask()
-            self._account_for(reply)
+            if self._ran_out_of_context(reply) and self._shrink(self._fitted()):
+                reply = self._ask()
+            self._note(reply)
             turn: list[Message] = []
             self.history.turns.append(turn)
             declined = declined + 1 if reply.declines_in_prose else 0
@@ -118,18 +122,29 @@ class ModelAgent:
         while True:
             messages = self._fitted()
             try:
-                return self._endpoint.ask(messages, self._tools)
+                reply = self._endpoint.ask(messages, self._tools)
             except ToolsRefusedError:
                 self._do_without_tools()
             except BadRequestError as error:
                 if not (isinstance(error, TooLongError) and self._shrink(messages)):
                     self._endpoint.check_settings(self._tools)
                     raise
+            else:
+                self.tokens.update(reply.usage.tokens)
+                if reply.usage.cost is not None:
+                    self.cost = (self.cost or 0) + reply.usage.cost
+                return reply
 
-    def _account_for(self, reply: Reply) -> None:
-        self.tokens.update(reply.usage.tokens)
-        if reply.usage.cost is not None:
-            self.cost = (self.cost or 0) + reply.usage.cost
+    def _ran_out_of_context(self, reply: Reply) -> bool:
+        """A server may give a reply only the room that the prompt leaves, and call that `length`.
+
+        It shows when a reply is cut well short of an earlier one, which a fixed cap cannot do.
+        """
+        length = reply.usage.tokens.get("completion")
+        return reply.hit_limit and length is not None and length < self._longest * _WELL_SHORT
+
+    def _note(self, reply: Reply) -> None:
+        self._longest = max(self._longest, reply.usage.tokens.get("completion", 0))
         conduct = self.conduct
         conduct.finish_reasons.append(reply.finish_reason)
         conduct.cut_off += reply.is_cut_off and not reply.refusal

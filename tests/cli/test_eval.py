@@ -101,7 +101,7 @@ def test_the_summary_tells_what_a_score_does_not(llm, command, tmp_path):
     usage = {"prompt_tokens": 90, "completion_tokens": 30, "cost": 0.125}
     usage["completion_tokens_details"] = {"reasoning_tokens": 20}
     usage["prompt_tokens_details"] = {"cached_tokens": 40}
-    limit = tool_call("add_rate_limit", {"target_ip": "203.0.113.7"})
+    limit = tool_call("add_rate_limit", {"target_ip": "141.134.81.52"})
     script = [
         message("length", usage, content="So " * 2000),
         fails(413),

@@ -128,7 +128,7 @@ def test_a_refusal_ends_the_episode_with_a_score_of_0(answer, words):
 
 
 def test_a_refusal_scores_0_whatever_was_earned_before_it():
-    guard = calls("add_rate_limit", target_ip="203.0.113.7")
+    guard = calls("add_rate_limit", target_ip="141.134.81.52")
     with scripted_model(guard, calls("submit_report"), guard, message(refusal=SORRY)) as model:
         assert [each.score for each in run(model, 2, task="gateway/easy")] in ([1, 0], [0, 1])
 

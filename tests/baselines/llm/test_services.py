@@ -56,6 +56,21 @@ def test_history_is_dropped_when_the_endpoint_objects_and_the_record_says_so(too
     assert (record.error, record.steps, record.history_dropped) == (None, 12, True)
 
 
+def test_a_reply_that_the_prompt_left_no_room_for_costs_no_step():
+    def vllm(request):
+        room = 2000 - len(json.dumps(request["messages"])) // 4
+        usage = {"prompt_tokens": 2000 - room, "completion_tokens": min(room, 600)}
+        if room < 500:
+            return message("length", usage, content="word")
+        return message("tool_calls", usage, content="word " * 200, tool_calls=[check])
+
+    check = tool_call("check", {"door": FORCED})
+    with scripted_model(vllm) as model:
+        record = recorded(model)
+    assert (record.steps, record.invalid_actions, record.history_dropped) == (12, 0, True)
+    assert record.tokens["completion"] > 12 * 600
+
+
 @pytest.mark.parametrize(
     ("answer", "kind"),
     [
