@@ -9,7 +9,7 @@ import jinja2
 from blueteam_env.evaluation.records import SUCCESS, AgentRecord, EpisodeRecord
 from blueteam_env.evaluation.standings import Standings, standings_table
 from blueteam_env.evaluation.summary import TaskSummary, by_task
-from blueteam_env.evaluation.tables import components_table, scores_table
+from blueteam_env.evaluation.tables import components_table, conduct_table, scores_table
 
 EPISODES_SHOWN = 40  # of each task, so that the page of a large run still opens
 
@@ -29,7 +29,7 @@ def render(
     page = _TEMPLATES.get_template("report.html").render(
         agent=agent,
         summaries=summaries,
-        tables=[scores_table(summaries), components_table(summaries)],
+        tables=[scores_table(summaries), conduct_table(summaries), components_table(summaries)],
         episodes={task_id: _sample(each) for task_id, each in by_task(records).items()},
     )
     return page.encode(errors="replace")

@@ -38,6 +38,7 @@ class Result:
     mean: float
     ci95: tuple[float, float]
     n: int
+    refused: int
     pass_at_k: dict[int, float]
     tokens: float | None
     reasoning_tokens: float | None
@@ -150,6 +151,7 @@ def standings_table(standings: Standings) -> Table:
             "mean": figure(each.mean),
             "95% interval": span(each.ci95),
             "n": str(each.n),
+            "refused": figure(each.refused or None, "d"),
             "less the first run": _difference(each.against_first),
             **{f"pass@{k}": figure(each.pass_at_k.get(k), ".0%") for k in _tries(most)},
             "tokens": figure(each.tokens, ",.0f"),
@@ -198,16 +200,17 @@ def _shared_scenarios(runs: Iterable[Episodes]) -> set[Slot]:
 
 
 def _result(episodes: Episodes, first: Episodes | None, prices: Mapping[str, Price]) -> Result:
-    summary = summarise(episodes)
+    summary = summarise([_priced(each, prices) for each in episodes])
     assert summary.mean is not None and summary.ci95
     return Result(
         mean=summary.mean,
         ci95=summary.ci95,
         n=summary.n,
+        refused=summary.refused,
         pass_at_k=_pass_at_k(list(scores_by_scenario(episodes).values())),
         tokens=summary.tokens,
-        reasoning_tokens=_mean((each.tokens or {}).get("reasoning") for each in episodes),
-        cost=_mean(_cost(each, prices) for each in episodes),
+        reasoning_tokens=summary.reasoning_tokens,
+        cost=summary.cost,
         against_first=compare(first, episodes).overall if first else None,
     )
 
@@ -221,17 +224,12 @@ def _pass_at_k(scenarios: Sequence[Sequence[float]]) -> dict[int, float]:
     }
 
 
-def _cost(episode: EpisodeRecord, prices: Mapping[str, Price]) -> float | None:
+def _priced(episode: EpisodeRecord, prices: Mapping[str, Price]) -> EpisodeRecord:
     price, tokens = prices.get(episode.agent.model or ""), episode.tokens
-    if price and tokens:
-        prompt, completion = tokens.get("prompt", 0), tokens.get("completion", 0)
-        return (prompt * price.prompt + completion * price.completion) / 1e6
-    return getattr(episode, "cost", None)
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [each for each in values if each is not None]
-    return fmean(known) if known else None
+    if not (price and tokens):
+        return episode
+    cost = tokens.get("prompt", 0) * price.prompt + tokens.get("completion", 0) * price.completion
+    return episode.model_copy(update={"cost": cost / 1e6})
 
 
 def _by_technique(episodes: Episodes) -> dict[str, list[EpisodeRecord]]:

@@ -43,7 +43,7 @@ def test_reasoning_is_a_part_of_the_tokens_and_a_price_gives_the_cost(tmp_path):
     tokens = {"prompt": 4000, "completion": 1000, "reasoning": 800}
     file = write_run(tmp_path / "a", "org/m=1", {HUNT: [[1]]}, tokens=tokens)
     result = report(file, "--price", "org/m=1=1.25,10")[0]["tasks"][HUNT]
-    assert (result["reasoning_tokens"], result["cost"]) == (800, 0.015)
+    assert (result["tokens"], result["reasoning_tokens"], result["cost"]) == (5000, 800, 0.015)
     assert report(file)[0]["tasks"][HUNT]["cost"] is None
 
 
