@@ -24,7 +24,7 @@ def _label(metavar: str, what: str) -> Any:
 
 def access(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Apache, nginx or Caddy access logs.")
+        list[Path], typer.Argument(metavar="FILE...", help="Access logs, compressed or not.")
     ],
     attack_ip: Annotated[list[str] | None, _label("CIDR", "from an address or range")] = None,
     attack_agent: Annotated[list[str] | None, _label("TEXT", "with this whole User-Agent")] = None,
@@ -33,6 +33,18 @@ def access(
         str | None, typer.Option(metavar="TASK", help="Add this gateway task's kind of attack.")
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Which attack. [default: 0]")] = None,
+    log_format: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="Your nginx log_format or Apache LogFormat."),
+    ] = None,
+    field: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PART=KEY", help="The JSON key of client, time, ...; repeatable."),
+    ] = None,
+    trust_proxy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CIDR", help="Believe these proxies' forwarded-for; repeatable."),
+    ] = None,
     out: shared.Out = shared.DEFAULT_OUT,
     name: shared.Name = None,
     dry_run: shared.DryRun = False,
@@ -43,6 +55,7 @@ def access(
     from blueteam_env.evidence.gateway import rules
     from blueteam_env.scenarios.importers.access_injection import injected
     from blueteam_env.scenarios.importers.access_labels import labelled
+    from blueteam_env.scenarios.importers.access_lines import LineReader
     from blueteam_env.scenarios.importers.access_log import Census, read_requests
 
     labels = (
@@ -60,11 +73,12 @@ def access(
             "with --inject"
         )
     attack = _attack(inject, seed or 0) if inject else None
+    reader = LineReader(log_format, field or (), trust_proxy or ())
 
     census, scenario, found = Census(), None, {}
     warnings: list[str] = []
     with shared.progress_bar(files) as progress:
-        requests = read_requests(files, census, progress)
+        requests = read_requests(files, census, progress, reader)
         if attack:
             scenario, warnings = injected(requests, *attack)
         elif labels:
@@ -78,7 +92,7 @@ def access(
     if scenario and not dry_run:
         name = name or shared.default_name(files[0])
         summary |= shared.save("gateway", scenario, out, name, force=force, sources=files)
-    shared.report(summary, [*census.warnings(), *warnings], as_json=as_json)
+    shared.report(summary, [*census.warnings(), *reader.warnings(), *warnings], as_json=as_json)
 
 
 def _rules(

@@ -42,7 +42,7 @@ def progress_bar(paths: Sequence[Path], *, passes: int = 1) -> Iterator[Progress
 
 def default_name(path: Path) -> str:
     """A task name from a file's: `Monday traffic.pcap.gz` gives `Monday_traffic`."""
-    stem = Path(path.resolve().name.removesuffix(".gz")).stem
+    stem = Path(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", path.resolve().name)).stem
     return re.sub(r"[^\w.-]+", "_", stem).strip("._-")[:100] or "evidence"
 
 

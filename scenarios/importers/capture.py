@@ -23,7 +23,7 @@ from blueteam_env.evidence.packets.record import (
     Frame,
     Packet,
 )
-from blueteam_env.scenarios.importers.source import GIB, Progress, no_progress, open_source
+from blueteam_env.scenarios.importers.source import GIB, Progress, each_file, no_progress
 from blueteam_env.scenarios.packet.file import within_limits
 
 SIZE_LIMIT = 64 * GIB
@@ -126,9 +126,9 @@ def _frames(paths: Sequence[Path], window: Window, progress: Progress) -> Iterat
     """Files follow one another, as those of a rotated capture do. Reading stops with the window."""
     number = 0
     for path in paths:
-        with open_source(path, limit=SIZE_LIMIT, progress=progress) as stream:
+        for name, stream in each_file(path, limit=SIZE_LIMIT, progress=progress):
             wanted = None if window.last is None else window.last - number
-            for frame in islice(read_frames(stream, path), wanted):
+            for frame in islice(read_frames(stream, name), wanted):
                 number += 1
                 if number >= window.first:
                     yield frame

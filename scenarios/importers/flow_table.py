@@ -1,7 +1,6 @@
 """Streams the rows of CICFlowMeter's tables, in any of the data sets' namings."""
 
 import csv
-import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 
 from blueteam_env.errors import InputError
 from blueteam_env.scenarios.importers import flow_cells as cells
-from blueteam_env.scenarios.importers.source import GIB, Progress, no_progress, open_source
+from blueteam_env.scenarios.importers.source import GIB, Progress, as_text, each_file, no_progress
 from blueteam_env.scenarios.wordlists import table
 
 SIZE_LIMIT = 16 * GIB
@@ -85,13 +84,13 @@ def read_rows(
     Raises:
         InputError: The file is no flow table, lacks a needed column, is cut short or has no rows.
     """
-    with open_source(path, limit=SIZE_LIMIT, progress=progress) as stream:
-        text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
-        yield from _Reader(path, census, needed).rows(iter(partial(text.readline, _MAX_LINE), ""))
+    for name, stream in each_file(path, limit=SIZE_LIMIT, progress=progress):
+        lines = iter(partial(as_text(stream).readline, _MAX_LINE), "")
+        yield from _Reader(name, census, needed).rows(lines)
 
 
 class _Reader:
-    def __init__(self, path: Path, census: Census, needed: Sequence[str]) -> None:
+    def __init__(self, path: str, census: Census, needed: Sequence[str]) -> None:
         self.path, self.census, self.needed = path, census, needed
         self.line_number, self.line = 0, ""
         self.header: list[str] = []
@@ -135,7 +134,7 @@ class _Reader:
                     self._adopt(line.split(delimiter), delimiter)
                     return delimiter, line
         raise InputError(
-            f"{self.path} is not a CIC flow table in UTF-8: its first {_HEADER_WITHIN} lines hold "
+            f"{self.path} is not a CIC flow table: its first {_HEADER_WITHIN} lines hold "
             "no header with columns such as Destination Port, Flow Duration and Label"
         )
 

@@ -118,6 +118,7 @@ def test_a_damaged_line_is_read_or_skipped_and_never_crashes(line, start, length
         lambda data: data.replace(b"\n", b"\r"),
         lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b" \n\n").rstrip(),
         lambda data: bytes(900) + data,
+        lambda data: data.decode().encode("utf-16"),
         gzip.compress,
     ],
 )
@@ -133,13 +134,12 @@ def test_a_resaved_log_reads_the_same(tmp_path, resave):
     [
         (b"", "is empty"),
         (b"\n \n", "is empty"),
-        (b"Src IP,Label\n192.0.2.1,BENIGN\n", "not a UTF-8 access log.*line 1, 'Src IP"),
-        (LINES[0].encode("utf-16"), "not a UTF-8 access log"),
+        (b"Src IP,Label\n192.0.2.1,BENIGN\n", "no known format.*line 1, 'Src IP.*--log-format"),
         (gzip.compress(LINES[0].encode())[:-9], "cut short or damaged"),
         (b"x" * 200_000, "longer than 65,536"),
         (LINES[0].encode() + b"\n" * 50, "the limit is 20 lines"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_what_is_no_log_gets_a_clear_message(tmp_path, monkeypatch, data, message):
     monkeypatch.setattr(access_log, "MAX_LINES", 20)
