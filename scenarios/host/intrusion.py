@@ -6,7 +6,7 @@ from dataclasses import replace
 from blueteam_env.graders.host import Phase
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.host import binaries, playbooks
-from blueteam_env.scenarios.host.breach import Breach, draw_phases
+from blueteam_env.scenarios.host.breach import LATER_PHASES, Breach, draw_phases
 from blueteam_env.scenarios.host.entry import WAYS_IN, Approach
 from blueteam_env.scenarios.host.shell import Shell
 from blueteam_env.scenarios.host.ssh import pause, session
@@ -25,7 +25,11 @@ def break_in(approach: Approach, tier: Tier, note: str | None = None) -> Breach:
     login, breach = way.login(approach), _equip(approach, tier)
     breach.entered(login.time, way.summary, way.techniques)
 
-    visits = _visits(dice, draw_phases(dice), tier)
+    later = draw_phases(dice)
+    if victim.uid == 0:  # there is nothing higher to climb to
+        breach.has_root = True
+        later = [phase for phase in dict.fromkeys([*later, *LATER_PHASES]) if phase != "privesc"]
+    visits = _visits(dice, later, tier)
     for phases in visits:
         with session(machine, dice, login) as shell:
             _work(breach, shell, phases, tier)
