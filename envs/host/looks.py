@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any
 
 from blueteam_env.envs.host.models import DirectoryEntry, FilePage, GrepMatch
-from blueteam_env.evidence.host.text import GZIP_MAGIC, printable
+from blueteam_env.evidence.compression import is_compressed
+from blueteam_env.evidence.host.text import printable
 from blueteam_env.evidence.host.tree import File, Line
 from blueteam_env.scenarios.host.scenario import HostScenario
 
@@ -73,7 +74,7 @@ def page(path: str, file: File, offset: int, max_bytes: int) -> Look:
         note = f"\n[bytes {start}-{end} of {len(whole)}; for the rest, repeat with offset={end}]"
     else:
         note = ""
-    is_binary = b"\0" in file.data[:4096] and not file.data.startswith(GZIP_MAGIC)
+    is_binary = b"\0" in file.data[:4096] and not is_compressed(file.data)
 
     def records() -> dict[str, Any]:
         first_line = whole.count(b"\n", 0, start) + 1

@@ -1,9 +1,9 @@
 """What a file's bytes look like to someone who reads or searches them."""
 
-import gzip
 import io
 import re
-import zlib
+
+from blueteam_env.evidence.compression import DamageError, decompressed, is_compressed
 
 MAX_UNPACKED_BYTES = 256 << 20
 GZIP_MAGIC = b"\x1f\x8b"
@@ -14,18 +14,20 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud
 
 
 def unpacked(data: bytes) -> bytes:
-    """The contents of gzip data, up to the limit. Other data, and broken gzip, is as it was."""
-    if not data.startswith(GZIP_MAGIC):
+    """The contents of compressed data, up to the limit. Other or broken data is as it was."""
+    if not is_compressed(data):
         return data
     try:
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED_BYTES)
-    except (OSError, EOFError, zlib.error):
+        return decompressed(io.BufferedReader(io.BytesIO(data))).read(MAX_UNPACKED_BYTES)
+    except DamageError:
         return data
 
 
 def readable(data: bytes) -> bytes:
     """Text as UTF-8 with its control characters escaped, or a binary's strings, one a line."""
     data = unpacked(data)
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")) and b"\0\0\0" not in data:  # saved on Windows
+        data = data.decode("utf-16", errors="replace").encode()
     # Written piece by piece, since a list of tiny pieces takes many times their size.
     shown = io.BytesIO()
     if b"\0" in data:
