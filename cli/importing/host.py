@@ -12,7 +12,7 @@ from blueteam_env.errors import InputError
 
 def host(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="A folder or tar archive of a machine.")
+        list[Path], typer.Argument(metavar="FILE...", help="A machine: a folder, tar or zip.")
     ],
     key: Annotated[
         Path | None, typer.Option(metavar="REPORT.json", help="The right report on a real breach.")
@@ -64,4 +64,5 @@ def host(
     }
     if built:
         summary["tier"] = built.scenario.tier
-    shared.report(summary | saved, built.warnings if built else (), as_json=as_json)
+    warnings = importer.unread(collection) + (built.warnings if built else [])
+    shared.report(summary | saved, warnings, as_json=as_json)

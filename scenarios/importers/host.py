@@ -12,7 +12,7 @@ from blueteam_env.scenarios.host.files import export_in_pieces
 from blueteam_env.scenarios.host.scenario import HostScenario
 from blueteam_env.scenarios.host.tiers import TIERS
 from blueteam_env.scenarios.importers.host_collection import Collection
-from blueteam_env.scenarios.importers.host_inject import inject, overlaid
+from blueteam_env.scenarios.importers.host_inject import JOURNAL_ADVICE, inject, overlaid
 from blueteam_env.scenarios.importers.host_key import check_key, read_key
 
 _FEWEST_FILES = 30
@@ -61,6 +61,12 @@ def with_breach(
     if len(collection) < _FEWEST_FILES:
         warnings.append("the host has so few files that those of the breach stand out")
     return Imported(scenario, export_in_pieces(scenario, overlaid(collection, scenario)), warnings)
+
+
+def unread(collection: Collection) -> list[str]:
+    """Warnings of what an agent will not be able to read."""
+    notes = [f"{path} is left out, as it is large and sparse" for path in collection.sparse[:10]]
+    return notes + [JOURNAL_ADVICE] * collection.has_journal
 
 
 def _zone_warnings(collection: Collection, collected_at: str | None) -> list[str]:

@@ -1,9 +1,12 @@
 """A user's copy of a machine's files. It is read afresh for each purpose, to keep memory flat."""
 
+import io
 import posixpath
 import re
+import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cached_property
@@ -25,6 +28,10 @@ _LANDMARK = re.compile(
 )
 _APPLE_DOUBLE = b"\0\5\26\7"
 _LONGEST_PATH = 4096
+# These have a slot for every user id, so one large id makes them huge and all but empty.
+_BY_USER_ID = ("/lastlog", "/faillog", "/tallylog")
+_LARGEST_SPARSE = 8 << 20
+_SPARSE = "large and sparse"
 
 
 class Collection:
@@ -37,6 +44,7 @@ class Collection:
         self._sources, self._progress, self._keep_ctime = sources, progress, keep_ctime
         self.skipped: Counter[str] = Counter()
         self.settings: dict[str, File] = {}  # those of the files above that the machine has
+        self.sparse: list[str] = []  # the paths that were left out for it
         self.size = self.newest = 0
         self._listed = self._listed_bytes = 0
         places: dict[str, tuple[int, int]] = {}
@@ -69,14 +77,23 @@ class Collection:
 
     def setting(self, path: str) -> str:
         """The text of /etc/passwd, /etc/hostname or the like, or nothing if it is absent."""
-        return self.settings[path].text.decode() if path in self.settings else ""
+        file = self.settings.get(path)
+        return file.text.decode("utf-8-sig") if file else ""
 
     @cached_property
     def zone(self) -> ZoneInfo | None:
-        """The machine's own time zone, if its files name one."""
-        name = self.setting("/etc/timezone").strip()
-        name = name or self.setting("/etc/localtime").partition("zoneinfo/")[2].strip()
-        return ZoneInfo(name) if name in available_timezones() else None
+        """The machine's own time zone. libc follows /etc/localtime; /etc/timezone may be stale."""
+        local = self.settings.get("/etc/localtime")
+        if local and local.data.startswith(b"TZif") and local.data.endswith(b"\n"):
+            with suppress(ValueError, struct.error, AssertionError, IndexError):
+                return ZoneInfo.from_file(io.BytesIO(local.data + b"\n"))
+        link = re.search(r"zoneinfo[^/]*/(?:posix/|right/)?(\S+)", self.setting("/etc/localtime"))
+        names = [link[1] if link else "", *self.setting("/etc/timezone").split()]
+        return next(map(ZoneInfo, filter(available_timezones().__contains__, names)), None)
+
+    @property
+    def has_journal(self) -> bool:
+        return any(path.endswith((".journal", ".journal~")) for path in self._paths.values())
 
     def clock(self, collected_at: str | None) -> Clock:
         """By default, the time of the newest file in the machine's own zone, or else in UTC."""
@@ -106,6 +123,7 @@ class Collection:
                 raise InputError(f"{source} takes the host past the limit of {MAX_FILES} files")
             if fault := _why_skipped(member):
                 self.skipped[fault] += 1
+                self.sparse += [member.path] * (fault == _SPARSE)
                 continue
             self._listed_bytes += member.size
             _within_limit(self._listed_bytes, source, member.path)
@@ -129,6 +147,8 @@ def _why_skipped(member: Member) -> str | None:
         return member.fault
     if len(member.path) > _LONGEST_PATH:
         return "too long a name"
+    if member.size > _LARGEST_SPARSE and (member.is_sparse or member.path.endswith(_BY_USER_ID)):
+        return _SPARSE
     # By its contents, for an intruder may give a file such a name too.
     is_suspect = posixpath.basename(member.path).startswith("._") and member.size < MAX_BYTES
     if is_suspect and member.content().startswith(_APPLE_DOUBLE):
@@ -161,6 +181,6 @@ def _within_limit(size: int, source: Path, path: str) -> None:
     if size >= MAX_BYTES:
         raise InputError(
             f"{source} takes the host past the limit of {MAX_BYTES >> 20} MiB, unpacked, at "
-            f"{path}; /etc, /home, /root and /var/log hold most of what matters, and their "
-            "journal and lastlog can be left out"
+            f"{path}; /etc, /home, /root and /var/log hold most of what matters, and "
+            "/var/log/journal can be left out"
         )
