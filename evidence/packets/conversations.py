@@ -28,6 +28,7 @@ class Conversation:
     sent: int = 0  # bytes of payload from the client
     received: int = 0
     initial_seq: dict[bool, int] = field(default_factory=dict)  # by `from_client`
+    tunnels: dict[int, list[int]] | None = None  # the UDP streams that carried a frame, by number
 
     def from_client(self, packet: Packet) -> bool:
         return packet.src_port == self.client_port and packet.src == self.client
@@ -48,8 +49,8 @@ def conversation_of_each(packets: Sequence[Packet]) -> Iterator[Conversation]:
     """Each packet's conversation, which is complete once the last packet has had its turn."""
     latest: dict[tuple[int, str, int, str, int], Conversation] = {}
     streams = {TCP: count(), UDP: count()}
-    for number, frame in enumerate(packets, 1):
-        packet = stream_layer(frame)
+
+    def find(packet: Packet) -> Conversation:
         _, src, dst, protocol, src_port, dst_port = packet[:6]
         numbered = has_stream(packet)
         # Packets outside streams are kept apart by what their headers say that they carry.
@@ -59,7 +60,17 @@ def conversation_of_each(packets: Sequence[Packet]) -> Iterator[Conversation]:
             found = _opened_by(packet, next(streams[protocol]) if numbered else None)
             latest[kind, src, src_port, dst, dst_port] = found
             latest[kind, dst, dst_port, src, src_port] = found
+        return found
+
+    for number, frame in enumerate(packets, 1):
+        outer = frame.read_headers.nested[:-1] if frame.read_headers else ()
+        carriers = [find(each).stream for each in outer if each.protocol == UDP] if outer else ()
+        packet = stream_layer(frame)
+        found = find(packet)
         _add(found, number, frame, packet)
+        if carriers:
+            found.tunnels = found.tunnels or {}
+            found.tunnels[number] = [each for each in carriers if each is not None]
         yield found
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from blueteam_env.evidence.packets.links import mac_addresses, network_layer
 from blueteam_env.evidence.packets.record import (
+    ARP,
     FRAGMENT_OFFSET,
     ICMP,
     ICMPV6,
@@ -20,6 +21,7 @@ from blueteam_env.evidence.packets.record import (
     Headers,
     Packet,
 )
+from blueteam_env.evidence.packets.tunnels import carried
 from blueteam_env.evidence.packets.wire import IPV4_HEADER, TCP_HEADER, UDP_HEADER
 
 _IPV6_HEADER = struct.Struct("!IHBB16s16s")
@@ -28,6 +30,7 @@ _IPV6_EXTENSIONS = (0, 43, _IPV6_FRAGMENT, _AUTHENTICATION, 60)
 _BEFORE_TRANSPORT = {IPV4: (_AUTHENTICATION,), IPV6: (_AUTHENTICATION, 60)}
 _ICMP_ERRORS = {ICMP: (3, 4, 5, 11, 12), ICMPV6: (1, 2, 3, 4)}
 _MAX_UNFINISHED, _MAX_FRAGMENTS = 1024, 256
+_MAX_TUNNELS = 4
 
 
 class _Datagram(NamedTuple):
@@ -53,6 +56,22 @@ class Decoder:
         self._unfinished: dict[tuple[str, str, int, int], dict[int, _Datagram]] = {}
 
     def decode(self, frame: Frame) -> Packet:
+        """The frame's packet, or the innermost one if it is a tunnel's."""
+        packet = self._outermost(frame)
+        if packet.protocol == TCP:
+            return packet
+        nested = [packet]
+        while len(nested) <= _MAX_TUNNELS and (within := carried(nested[-1])):
+            inner = self._outermost(within)
+            if inner.headers.ip_protocol == NO_TRANSPORT and inner.headers.ether_type != ARP:
+                break
+            nested.append(inner)
+        if len(nested) == 1:
+            return packet
+        headers = nested[-1].headers._replace(nested=tuple(nested))
+        return nested[-1]._replace(read_headers=headers, frame=frame)
+
+    def _outermost(self, frame: Frame) -> Packet:
         ether_type, start, vlans = network_layer(frame)
         body = frame.data[start:]
         datagram = _datagram(ether_type, body, frame.length - start)

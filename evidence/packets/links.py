@@ -1,5 +1,6 @@
 """Finds the network layer behind a frame's link-layer headers."""
 
+import struct
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,7 @@ _ETHER_TYPE_AT = {
     _COOKED_V2: (0, 20),
 }  # and the header's end
 _BARE_IP_AT = {_NULL: 4, _LOOP: 4, 12: 0, 14: 0, 101: 0, 228: 0, 229: 0}
+_PFLOG, _NFLOG, _NFLOG_PAYLOAD = 117, 239, 9
 _BY_VERSION = {4: IPV4, 6: IPV6}
 _VLAN_TAGS = (0x8100, 0x88A8, 0x9100)
 _MAX_VLANS = 8
@@ -22,8 +24,8 @@ _SNAP = b"\xaa\xaa\x03\0\0\0"  # follows an 802.3 length, and comes before the E
 def network_layer(frame: Frame) -> tuple[int, int, tuple[int, ...]]:
     """The EtherType (0 if there is none), the offset of what it names, and the VLAN ids."""
     data = frame.data
-    if frame.link_type in _BARE_IP_AT:
-        start = _BARE_IP_AT[frame.link_type]
+    if frame.link_type in _BARE_IP_AT or frame.link_type in (_PFLOG, _NFLOG):
+        start = _bare_ip_at(frame)
         return _BY_VERSION.get(int.from_bytes(data[start : start + 1]) >> 4, 0), start, ()
     if frame.link_type not in _ETHER_TYPE_AT:
         return *_ask_scapy(frame, otherwise=(0, 0)), ()
@@ -52,6 +54,21 @@ def mac_addresses(frame: Frame) -> tuple[str, str]:
         _COOKED_V2: (data[12:18], b""),
     }.get(frame.link_type, (b"", b""))
     return src.hex(":") or "-", dst.hex(":") or "-"
+
+
+def _bare_ip_at(frame: Frame) -> int:
+    data, at = frame.data, 4
+    if frame.link_type in _BARE_IP_AT:
+        return _BARE_IP_AT[frame.link_type]
+    if frame.link_type == _PFLOG:
+        return int.from_bytes(data[:1]) + 3 & ~3
+    while at + 4 <= len(data):
+        # NFLOG's attributes are in their host's byte order, which their small types give away.
+        length, kind = struct.unpack_from("<HH" if data[at + 2] & 0x3F else ">HH", data, at)
+        if kind == _NFLOG_PAYLOAD:
+            return at + 4
+        at += max(4, length + 3 & ~3)
+    return len(data)
 
 
 def _ask_scapy(frame: Frame, otherwise: tuple[int, int]) -> tuple[int, int]:

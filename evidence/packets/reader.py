@@ -18,6 +18,7 @@ from blueteam_env.evidence.packets.writer import (
 )
 
 _MAX_BLOCK = 16 << 20
+_MAX_WAITING = 1000
 _LATEST_NS = (1 << 32) * 10**9
 # magic: (nanoseconds in a tick, a record header's layout); the last is Kuznetzov's longer header
 _PCAP_KINDS = {
@@ -51,15 +52,31 @@ def read_frames(stream: BinaryIO, name: object) -> Iterator[Frame]:
     """
     whole = 0
     try:
-        for frame in _open(stream, name):
-            if not 0 <= frame.time_ns < _LATEST_NS:
-                raise _DamageError("has a timestamp that is out of range")
+        for frame in _retimed(_open(stream, name)):
             whole += 1
             yield frame
     except (_DamageError, struct.error) as error:
         fault = error if isinstance(error, _DamageError) else "has a block that is too short"
         place = f"after frame {whole}; frames 1-{whole} are whole" if whole else "before any frame"
         raise InputError(f"{name} {fault} {place}") from None
+
+
+def _retimed(frames: Iterator[Frame]) -> Iterator[Frame]:
+    """A time that pcap cannot hold becomes that of the frame before, or else of the first good."""
+    latest: int | None = None
+    waiting: list[Frame] = []
+    for frame in frames:
+        if 0 <= frame.time_ns < _LATEST_NS:
+            latest = frame.time_ns
+        else:
+            frame = frame._replace(time_ns=latest or 0, is_mistimed=True)
+        if latest is None and len(waiting) < _MAX_WAITING:
+            waiting.append(frame)
+            continue
+        while waiting:
+            yield waiting.pop(0)._replace(time_ns=latest or 0)
+        yield frame
+    yield from waiting
 
 
 def _open(stream: BinaryIO, name: object) -> Iterator[Frame]:

@@ -24,6 +24,7 @@ class Frame(NamedTuple):
     link_type: int
     length: int  # on the wire; `data` is shorter if the snap length cut it
     data: bytes
+    is_mistimed: bool = False  # its own time was impossible, so it has a neighbour's
 
 
 class Headers(NamedTuple):
@@ -37,6 +38,8 @@ class Headers(NamedTuple):
     missing: int = 0  # bytes of the payload that were not captured
     ports_only: bool = False  # the rest of the TCP header was not
     quoted: "Packet | None" = None  # the packet that an ICMP error is about
+    # Of a packet that came out of a tunnel: each layer as if captured alone, the outermost first.
+    nested: "tuple[Packet, ...]" = ()
 
 
 class Packet(NamedTuple):

@@ -23,6 +23,7 @@ from blueteam_env.evidence.packets.record import (
     Frame,
     Packet,
 )
+from blueteam_env.evidence.packets.tunnels import tunnel_of
 from blueteam_env.scenarios.importers.source import GIB, Progress, each_file, no_progress
 from blueteam_env.scenarios.packet.file import within_limits
 
@@ -40,8 +41,6 @@ _COUNTED = (
     "vlan_tagged",
     "truncated",
 )
-_TUNNELS = {4: "IP in IP", 41: "IP in IP", 47: "GRE"}
-_UDP_TUNNELS = {4789: "VXLAN", 6081: "Geneve"}
 _WINDOW = re.compile(r"\s*([0-9]{1,12})\s*-\s*([0-9]{0,12})\s*")
 
 
@@ -98,8 +97,9 @@ def count(packets: Iterable[Packet]) -> Survey:
     return Survey(counts, [f"{number} frames {remark}" for remark, number in tally.items()])
 
 
-def _kinds(packet: Packet) -> Iterator[str]:
+def _kinds(innermost: Packet) -> Iterator[str]:
     """What a packet counts as, and a remark where Wireshark may see more in it than filters do."""
+    packet = (innermost.headers.nested or (innermost,))[0]
     headers = packet.headers
     yield "packets"
     if headers.ip_protocol != NO_TRANSPORT:
@@ -112,12 +112,13 @@ def _kinds(packet: Packet) -> Iterator[str]:
         yield "vlan_tagged"
     if packet.frame and len(packet.frame.data) < packet.frame.length:
         yield "truncated"
+    if packet.frame and packet.frame.is_mistimed:
+        yield "have a time before 1970 or after 2106, and are given that of a neighbouring frame"
     if packet.protocol == TCP:
         return
-    tunnel = _UDP_TUNNELS.get(packet.dst_port) or _TUNNELS.get(packet.protocol)
     link_type = packet.frame.link_type if packet.frame else ETHERNET
-    if tunnel:
-        yield f"are in a tunnel ({tunnel}), which is not opened: filters see its outer headers only"
+    if tunnel := tunnel_of(innermost):
+        yield f"are in a tunnel ({tunnel.name}) and not opened: filters see the outer headers only"
     elif not headers.ether_type and link_type not in (ETHERNET, PRIVATE_LINK_TYPE):
         yield f"of link type {link_type} could not be decoded, so they count as not IP"
 

@@ -55,7 +55,7 @@ def frames_with(capture: Capture, field: Field) -> FrameSet:
 
 
 def layers(capture: Capture, name: str) -> list[tuple[int, Packet]]:
-    """The packets that have a protocol's header, with those that ICMP errors quote."""
+    """The packets that have a protocol's header, with tunnels' and those that ICMP errors quote."""
     if name == "frame":
         return list(enumerate(capture.packets, 1))
     return capture.derived(_by_layer).get(name, [])
@@ -107,8 +107,9 @@ def _by_layer(capture: Capture) -> dict[str, list[tuple[int, Packet]]]:
     found: dict[str, list[tuple[int, Packet]]] = {}
     for entry in enumerate(capture.packets, 1):
         number, packet = entry
-        for name in _layer_names(packet):
-            found.setdefault(name, []).append(entry)
+        for layer in (packet.read_headers and packet.read_headers.nested) or (packet,):
+            for name in _layer_names(layer):
+                found.setdefault(name, []).append(entry if layer is packet else (number, layer))
         if quoted := packet.read_headers and packet.read_headers.quoted:
             for name in _layer_names(quoted):
                 found.setdefault(name, []).append((number, quoted))

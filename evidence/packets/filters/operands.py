@@ -2,8 +2,11 @@
 
 import difflib
 import re
+import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 from blueteam_env.evidence.packets.capture import Capture
@@ -30,10 +33,9 @@ class Operand:
 
     @classmethod
     def named(cls, name: str) -> "Operand":
+        name = re.sub(r"^ssl\b", "tls", name)  # its name before Wireshark 3.0
         if name not in FIELDS:
-            near = difflib.get_close_matches(name[:60].lower(), FIELDS, cutoff=0.55)
-            examples = near or ("ip.addr", "tcp.port", "tcp.stream", "http.request.uri")
-            raise FilterError(f"unknown field {name[:60]!r}; fields include {', '.join(examples)}")
+            raise FilterError(f"unknown field {name[:60]!r}; {_advice(name[:60].lower())}")
         return cls(name, FIELDS[name], FIELDS[name].kind)
 
     def through(self, function: str) -> "Operand":
@@ -98,3 +100,18 @@ class Operand:
         if len(self.changes) == _MAX_CHANGES:
             raise FilterError(f"a field takes at most {_MAX_CHANGES} slices, masks and functions")
         return replace(self, label=label, kind=kind, changes=(*self.changes, change))
+
+
+@cache
+def nearest_filters() -> dict[str, str]:
+    """What to write in place of the protocols and fields that are not dissected."""
+    return tomllib.loads((files(__package__) / "data" / "nearest.toml").read_text())
+
+
+def _advice(name: str) -> str:
+    for known, nearest in nearest_filters().items():
+        if f"{name}.".startswith(f"{known}."):
+            return f"{known} is not dissected, and the nearest filter is: {nearest}"
+    near = difflib.get_close_matches(name, FIELDS, cutoff=0.55)
+    examples = near or ("ip.addr", "tcp.port", "tcp.stream", "http.request.uri")
+    return f"fields include {', '.join(examples)}"

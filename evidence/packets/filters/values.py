@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import UTC, datetime
 from ipaddress import IPv4Network, IPv6Network
 from typing import Any, NamedTuple
 
@@ -70,6 +71,19 @@ def _nanoseconds(literal: str) -> int:
     return int(f"{parts[1]}{parts[2]}{parts[3] or '':0<9.9}")
 
 
+def _moment(literal: str) -> int:
+    """Nanoseconds since the epoch. A time without a zone is UTC, whatever the server's is."""
+    text = re.sub(" ?UTC$", "", _word(literal).strip())
+    fraction = re.search(r"\.([0-9]+)", text)
+    text = re.sub(r"\.[0-9]+", "", text, count=1)
+    is_worded = text[:1].isalpha()
+    time = (
+        datetime.strptime(text, "%b %d, %Y %H:%M:%S") if is_worded else datetime.fromisoformat(text)
+    )
+    since = time.replace(tzinfo=time.tzinfo or UTC) - datetime.fromtimestamp(0, UTC)
+    return int(since.total_seconds()) * 10**9 + _nanoseconds(fraction[0] if fraction else "0")
+
+
 def _word(literal: str) -> str:
     return string(literal).decode()
 
@@ -89,6 +103,7 @@ def _range_of(network: type[IPv4Network | IPv6Network]) -> Callable[[str], tuple
 INTEGER = Kind("a whole number", _exactly(_integer))
 BOOLEAN = Kind("1 or 0", _exactly(_boolean))
 TIME = Kind("seconds", _exactly(_nanoseconds))
+DATE = Kind('a time such as "2025-03-03 10:00:00"', _exactly(_moment))
 IPV4_ADDRESS = Kind("an IPv4 address or CIDR range", _range_of(IPv4Network))
 IPV6_ADDRESS = Kind("an IPv6 address or CIDR range", _range_of(IPv6Network))
 TEXT = Kind("a string", _exactly(string), is_bytes=True)

@@ -23,7 +23,7 @@ _TCP_PARSERS: dict[int, Parser] = {
     53: dns.parse,
     21: _ftp,
 }
-_UDP_PROTOCOLS = {53: "dns", 5353: "mdns", 5355: "llmnr", 123: "ntp"}
+_UDP_PROTOCOLS = {53: "dns", 5353: "mdns", 5355: "llmnr", 123: "ntp", 1900: "ssdp"}
 _MAX_HELD = 4096
 
 
@@ -41,10 +41,19 @@ def _datagrams(conversation: Conversation, packets: dict[int, Packet]) -> dict[i
     if protocol is None:
         return {}
     return {
-        number: [Message("ntp", "", data, []) if protocol == "ntp" else dns.message(data, protocol)]
+        number: [_datagram(protocol, data)]
         for number, packet in packets.items()
         if (data := stream_layer(packet).payload)
     }
+
+
+def _datagram(protocol: str, data: bytes) -> Message:
+    if protocol == "ntp":
+        return Message(protocol, "", data, [])
+    if protocol != "ssdp":
+        return dns.message(data, protocol)
+    parsed = Pipe(http.parse, set()).feed(data, cut=True, closed=True)  # SSDP is HTTP over UDP
+    return parsed[0]._replace(protocol=protocol) if parsed else Message(protocol, "", data, [])
 
 
 def _segments(conversation: Conversation, packets: dict[int, Packet]) -> dict[int, list[Message]]:
@@ -87,11 +96,16 @@ class _Direction:
         ahead = self._ahead(packet)
         if not (packet.payload_size or packet.flags & FIN) and ahead <= max(1, self._pipe.wanted):
             return []
-        if 0 < ahead < self._pipe.wanted and len(self._held) < _MAX_HELD:
-            self._held[_start(packet)] = packet
-            return []
+        resume_at = _start(packet)
+        if 0 < ahead < self._pipe.wanted:
+            rest = packet.payload[self._pipe.wanted - ahead :]
+            if tls.looks_like(rest) or http.looks_like(rest):  # the next message need not wait
+                resume_at = (self._next_seq + self._pipe.wanted) % SEQUENCE_SPACE
+            elif len(self._held) < _MAX_HELD:
+                self._held[resume_at] = packet
+                return []
         if ahead > 0:  # bytes were lost, and the message under way with them
-            self._pipe, self._next_seq = Pipe(self._parser, self._notes), _start(packet)
+            self._pipe, self._next_seq = Pipe(self._parser, self._notes), resume_at
             self._held.clear()
         messages = self._feed(packet)
         while self._next_seq in self._held:

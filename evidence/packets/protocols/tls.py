@@ -1,5 +1,6 @@
 """TLS records, and what is in the clear inside them."""
 
+import hashlib
 import re
 
 from blueteam_env.evidence.packets.protocols.pipe import Fields, Message, Pipe, Reading
@@ -15,7 +16,8 @@ _HANDSHAKES = {
     22: "Certificate Status",
 }  # fmt: skip
 _HEARTBEATS = {1: "Request", 2: "Response"}
-_SERVER_NAME, _SUPPORTED_VERSIONS = 0, 43
+_SERVER_NAME, _GROUPS, _POINT_FORMATS, _SUPPORTED_VERSIONS = 0, 10, 11, 43
+_GREASE = frozenset(range(0x0A0A, 0x10000, 0x1010))
 _VERSION_1_3 = "TLS 1.3"
 
 
@@ -95,19 +97,35 @@ def _hello(kind: int, body: bytes, fields: Fields, notes: set[str]) -> str:
     _, rest = _vector(body[34:], 1)  # the session id
     suites, rest = _vector(rest, 2) if kind == _CLIENT_HELLO else (rest[:2], rest[2:])
     rest = _vector(rest, 1)[1] if kind == _CLIENT_HELLO else rest[1:]  # compression
-    for at in range(0, len(suites), 2):
-        fields.append(("tls.handshake.ciphersuite", int.from_bytes(suites[at : at + 2])))
+    fields += [("tls.handshake.ciphersuite", suite) for suite in _pairs(suites)]
+    offered: list[tuple[int, bytes]] = []
     extensions, server_name = _vector(rest, 2)[0], ""
     while extensions:
         extension = int.from_bytes(extensions[:2])
         content, extensions = _vector(extensions[2:], 2)
         fields.append(("tls.handshake.extension.type", extension))
+        offered.append((extension, content))
         if extension == _SERVER_NAME and content:
             fields.append(("tls.handshake.extensions_server_name", content[5:]))
             server_name = f" SNI={escaped(content[5:], 255)}"
         elif extension == _SUPPORTED_VERSIONS and kind == _SERVER_HELLO:
             notes.add(_VERSION_1_3)
+    lists = [_pairs(body[:2]), _pairs(suites), [extension for extension, _ in offered]]
+    if kind == _CLIENT_HELLO:
+        contents = dict(offered)
+        lists += [_pairs(contents.get(_GROUPS, b"")[2:]), [*contents.get(_POINT_FORMATS, b"")[1:]]]
+    fields += _fingerprint("ja3" if kind == _CLIENT_HELLO else "ja3s", lists)
     return server_name
+
+
+def _fingerprint(name: str, lists: list[list[int]]) -> Fields:
+    text = ",".join("-".join(str(n) for n in each if n not in _GREASE) for each in lists).encode()
+    digest = hashlib.md5(text, usedforsecurity=False).hexdigest().encode()
+    return [(f"tls.handshake.{name}", digest), (f"tls.handshake.{name}_full", text)]
+
+
+def _pairs(data: bytes) -> list[int]:
+    return [int.from_bytes(data[at : at + 2]) for at in range(0, len(data), 2)]
 
 
 def _vector(data: bytes, width: int) -> tuple[bytes, bytes]:

@@ -113,10 +113,14 @@ def test_a_label_that_names_no_attack_does_not_become_one(run, capture, tmp_path
     ("link_type", "frame", "warning"),
     [
         (101, IP(src=CLIENT, dst=SERVER, proto=47), "2 frames are in a tunnel (GRE)"),
-        (101, IP(src=CLIENT, dst=SERVER) / UDP(dport=4789), "2 frames are in a tunnel (VXLAN)"),
+        (
+            101,
+            IP(src=CLIENT, dst=SERVER) / UDP(sport=50000, dport=4789),
+            "2 frames are in a tunnel (VXLAN)",
+        ),
         (239, bytes(60), "2 frames of link type 239 could not be decoded"),
     ],
-    ids=["gre", "vxlan", "nflog"],
+    ids=["gre", "vxlan", "link"],
 )
 def test_frames_that_filters_cannot_see_into_get_a_warning(
     run, tmp_path, link_type, frame, warning
