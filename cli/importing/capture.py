@@ -13,7 +13,7 @@ from blueteam_env.errors import InputError
 
 def capture(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="pcap or pcapng, gzipped or not.")
+        list[Path], typer.Argument(metavar="FILE...", help="pcap or pcapng, compressed or not.")
     ],
     attack: Annotated[
         list[str] | None,
@@ -65,6 +65,8 @@ def capture(
             read_rows(path, census, capture_labels.COLUMNS, progress) for path in labels or ()
         )
         joined = capture_labels.join(packets, (row for rows in tables for row in rows))
+    if labels and not (attacks or joined.roles):
+        raise InputError(capture_labels.why_no_attack(joined, census))
     roles, warnings = capture_key.apply_attacks(packets, attacks, whole_flows=whole_flows)
     roles = joined.roles | roles
     unknown = joined.unknown.union(*(members(each.select(packets)) for each in ignores))

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from blueteam_env.evidence.packets.capture import Capture
 from blueteam_env.evidence.packets.conversations import Conversation
-from blueteam_env.scenarios.importers.flow_table import Row
+from blueteam_env.scenarios.importers.flow_table import Census, Row
 from blueteam_env.scenarios.packet.flow import BENIGN
 
 COLUMNS = ("src", "src_port", "dst", "dst_port")
@@ -51,6 +51,14 @@ def join(capture: Capture, rows: Iterable[Row]) -> Joined:
             joined.unknown.update(flow.numbers)
             joined.connections["with no label or clashing ones, so ignored"] += 1
     return joined
+
+
+def why_no_attack(joined: Joined, census: Census) -> str:
+    """What became of the rows and the connections, when the table labels no packet."""
+    fates = ", ".join(f"{count} {fate}" for fate, count in joined.connections.items())
+    unread = f"{census.skipped.total()} rows are skipped: " * bool(census.skipped)
+    causes = "".join(f"; {unread}{warning}" for warning in census.warnings()[:1])
+    return f"--labels selects none of the packets. Of the connections, {fates}{causes}"
 
 
 def _attacks(capture: Capture, flow: Conversation, claims: set[_Claim]) -> set[str | None]:

@@ -2,10 +2,12 @@
 
 import math
 import re
+from contextlib import suppress
 from functools import lru_cache
 from ipaddress import ip_address
+from itertools import product
 
-from blueteam_env.evidence.packets.record import ICMP, TCP, UDP
+from blueteam_env.evidence.packets.record import ICMP, IPV4, IPV6, TCP, UDP
 from blueteam_env.scenarios.wordlists import table
 
 _MISSING = {"", "nan", "inf", "-inf", "infinity", "-infinity", "na", "n/a", "#n/a", "null", "none"}
@@ -20,7 +22,10 @@ _CLOCK = re.compile(
 _MINUTES_ONLY = re.compile(r"\s*[0-9]{2}:[0-9]{2}[.,][0-9]")  # all that Excel saves of a fine time
 _EPOCH = re.compile(r"([0-9]{10})(?:\.?([0-9]+))?")
 _PROTOCOLS = {"tcp": TCP, "udp": UDP, "icmp": ICMP}
+_ETHER_TYPES = (IPV4, IPV6)  # which PyPI's cicflowmeter writes in the protocol's place
 _DAY = 86_400
+# Milliseconds come last, as `1.234` read the wrong way makes either of the others look like them.
+_UNITS = (1, 10**6, 1000)
 
 
 class AmbiguousCellError(Exception):
@@ -67,7 +72,38 @@ def whole_number(cell: str, delimiter: str, *, may_round: bool = False) -> int |
 
 
 def protocol_number(cell: str, delimiter: str) -> int | None:
-    return _PROTOCOLS.get(cell.strip().lower()) or whole_number(cell, delimiter)
+    number = _PROTOCOLS.get(cell.strip().lower()) or whole_number(cell, delimiter)
+    return None if number in _ETHER_TYPES else number
+
+
+def unit_of(duration: str, amount: int, rate: str) -> int | None:
+    """The microseconds in a duration's unit, if `amount` at `rate` a second bears one out."""
+    for unit, length, speed in product(_UNITS, _readings(duration), _readings(rate)):
+        if 0.5 * amount < length * unit / 10**6 * speed < 2 * amount:
+            return unit
+    return None
+
+
+def scaled(cell: str, unit: int) -> int | None:
+    """The microseconds of a duration in a larger unit, where `1.234` is a fraction."""
+    if cell.strip().lower() in _MISSING:
+        return None
+    if not (readings := _readings(cell)):
+        raise ValueError
+    return round(readings[0] * unit)
+
+
+def _readings(cell: str) -> list[float]:
+    """What a number may mean: its mark as a decimal point, then as one between thousands."""
+    text = cell.strip()
+    spellings = [text.replace(",", ".")]
+    if grouped := _GROUPED.fullmatch(text):
+        spellings.append(text.replace(grouped["mark"], "").replace(",", "."))
+    numbers = []
+    for spelling in spellings:
+        with suppress(ValueError):
+            numbers.append(float(spelling))
+    return [number for number in numbers if abs(number) < 1e30]
 
 
 @lru_cache(maxsize=4096)

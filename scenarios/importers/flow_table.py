@@ -1,6 +1,7 @@
 """Streams the rows of CICFlowMeter's tables, in any of the data sets' namings."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -19,6 +20,8 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 _MAX_LINE = 1 << 16
 _MAX_LABELS = 1000
+_FRACTION = re.compile(r"[.,](?![0-9]{3}\b)0*[1-9][0-9]*\s*$")
+_RATES = {"packet_rate": "packets", "byte_rate": "bytes"}
 _LARGEST = {"src_port": 65535, "dst_port": 65535, "protocol": 255}
 
 
@@ -49,6 +52,7 @@ class Census:
         self.skipped: Counter[str] = Counter()
         self.first_fault: str | None = None
         self.first_untimed: str | None = None
+        self.first_fraction: str | None = None
 
     def count(self, label: str, pattern: str | None) -> None:
         if pattern:
@@ -72,6 +76,8 @@ class Census:
         firsts = {
             "some rows could not be read": self.first_fault,
             "some rows are kept without a time, as theirs could not be read": self.first_untimed,
+            "durations are taken for microseconds, though they have fractions and no column of "
+            "rates bears that out": self.first_fraction,
         }
         return [f"{what}; the first is {first}" for what, first in firsts.items() if first]
 
@@ -95,7 +101,10 @@ class _Reader:
         self.line_number, self.line = 0, ""
         self.header: list[str] = []
         self.width = 0  # of the header, less any nameless columns at its end
-        self.label_at, self.last_label = 0, ""
+        self.label_at, self.last_label, self.delimiter = 0, "", ","
+        self.duration_at: int | None = None
+        self.rates: dict[str, int] = {}  # where the rate of packets, or of bytes, is
+        self.unit: int | None = None  # microseconds in the duration's, once a rate has told
         self.readers: list[tuple[str, int, Callable[[str], Any]]] = []
 
     def rows(self, lines: Iterator[str]) -> Iterator[Row]:
@@ -147,12 +156,14 @@ class _Reader:
             "src": cells.address,
             "dst": cells.address,
             "timestamp": self._moment,
-            "duration_us": partial(cells.whole_number, delimiter=delimiter, may_round=True),
             "protocol": partial(cells.protocol_number, delimiter=delimiter),
         }
         number = partial(cells.whole_number, delimiter=delimiter)
         self.width = max(at for at, name in enumerate(header, 1) if name.strip())
         self.header, self.label_at = header, columns.pop("label")
+        self.unit = None
+        self.delimiter, self.duration_at = delimiter, columns.pop("duration_us", None)
+        self.rates = {what: columns.pop(name) for name, what in _RATES.items() if name in columns}
         self.readers = [(name, at, special.get(name, number)) for name, at in columns.items()]
 
     def _is_data(self, record: list[str], delimiter: str) -> bool:
@@ -179,16 +190,32 @@ class _Reader:
             raise InputError(f"{self._place()} is cut short, within its label")
         self.last_label = label
         self.census.count(label, pattern)
-        values = {}
-        for name, at, read in self.readers:
-            try:
+        values: dict[str, Any] = {}
+        at = 0
+        try:
+            for name, at, read in self.readers:
                 value = values[name] = read(record[at]) if record[at] else None
                 _check(name, value, name in self.needed)
-            except ValueError:
-                column = self.header[at].strip()[:40]
-                self._fault(f"unreadable {column}", f"{record[at][:40]!r} under {column}")
-                return
+            if self.duration_at is not None:
+                at = self.duration_at
+                value = values["duration_us"] = self._duration(record[at], record, values)
+                _check("duration_us", value, "duration_us" in self.needed)
+        except ValueError:
+            column = self.header[at].strip()[:40]
+            self._fault(f"unreadable {column}", f"{record[at][:40]!r} under {column}")
+            return
         yield Row(label, pattern, **values)
+
+    def _duration(self, cell: str, record: list[str], values: dict[str, Any]) -> int | None:
+        """Meters write microseconds or seconds under one name. A rate says which."""
+        for what, at in self.rates.items() if self.unit is None else ():
+            amount = (values.get(f"forward_{what}") or 0) + (values.get(f"backward_{what}") or 0)
+            self.unit = self.unit or cells.unit_of(cell, amount, record[at])
+        if self.unit and self.unit > 1:
+            return cells.scaled(cell, self.unit)
+        if self.unit is None and _FRACTION.search(cell) and not self.census.first_fraction:
+            self.census.first_fraction = f"{self._place()}: {cell[:40]!r}"
+        return cells.whole_number(cell, self.delimiter, may_round=True)
 
     def _is_cut_within(self, label: str, record: list[str]) -> bool:
         """Whether the file ends with the start of the label above, as `BEN` is of `BENIGN`."""

@@ -1,8 +1,9 @@
 """A packet scenario on disk: `NAME.pcap`, and the answer key in `NAME.json`."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, ValidationError
@@ -62,6 +63,10 @@ class _Document(FilePart):
     techniques: tuple[str, ...] = ()
     ignored_packets: frozenset[_Id] = frozenset()
     lure: _PlantedLure | None = None
+    pcap_file: str = ""  # the capture, if it is not named as the key is
+    # Notes for people. They may give the answer away, so no agent sees them.
+    source_csv: str | list[str] = ""
+    description: str = ""
 
 
 def export(scenario: PacketScenario) -> dict[str, bytes]:
@@ -96,7 +101,7 @@ def load(document: dict[str, Any], path: Path) -> PacketScenario:
         given = _Document.model_validate(document)
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
-    capture = _capture_beside(path)
+    capture = _capture_beside(path, given.pcap_file)
     try:
         key = _key(given, capture)
         patterns = offered_patterns(key.session_roles.values(), given.patterns)
@@ -111,9 +116,10 @@ def _ids(numbers: Iterable[int]) -> list[str]:
     return [packet_id(number) for number in sorted(numbers)]
 
 
-def _capture_beside(key_path: Path) -> Capture:
+def _capture_beside(key_path: Path, name: str = "") -> Capture:
     candidates = [key_path.with_suffix(suffix) for suffix in _CAPTURE_SUFFIXES]
-    path = next(filter(Path.is_file, candidates), None)
+    candidates.append(key_path.parent / PureWindowsPath(name).name)  # never outside the folder
+    path = next(filter(os.path.isfile, candidates), None)
     if path is None:
         raise InputError(f"{key_path}: its capture, {candidates[0].name}, is not beside it")
     with open_source(path, limit=GIB) as stream:

@@ -219,7 +219,7 @@ def test_a_resaved_table_gives_the_same_files(sample_of, resave):
         (TABLE[:-40], "line 14 is cut short"),
         (HEADER + ROWS[0] + ROWS[1][:-4], "line 3 is cut short"),
         (gzip.compress(TABLE.encode())[:-30], "cut short"),
-        (TABLE.encode("utf-16"), "UTF-8"),
+        (TABLE.encode("utf-16-le"), "not a CIC flow table"),
         ((BUNDLED / "easy_task.pcap").read_bytes(), "not a CIC flow table"),
         (TABLE.replace(" Label", " Class"), "no Label column"),
         (TABLE.replace("Flow Duration", "Length"), "no column for duration"),
