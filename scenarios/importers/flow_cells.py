@@ -86,11 +86,7 @@ def unit_of(duration: str, amount: int, rate: str) -> int | None:
 
 def scaled(cell: str, unit: int) -> int | None:
     """The microseconds of a duration in a larger unit, where `1.234` is a fraction."""
-    if cell.strip().lower() in _MISSING:
-        return None
-    if not (readings := _readings(cell)):
-        raise ValueError
-    return round(readings[0] * unit)
+    return next((round(number * unit) for number in _readings(cell)), None)
 
 
 def _readings(cell: str) -> list[float]:

@@ -18,6 +18,7 @@ SIZE_LIMIT = 16 * GIB
 NO_LABEL = "(no label)"
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
+_UNIT_WITHIN = 1000  # rows
 _MAX_LINE = 1 << 16
 _MAX_LABELS = 1000
 _FRACTION = re.compile(r"[.,](?![0-9]{3}\b)0*[1-9][0-9]*\s*$")
@@ -105,6 +106,7 @@ class _Reader:
         self.duration_at: int | None = None
         self.rates: dict[str, int] = {}  # where the rate of packets, or of bytes, is
         self.unit: int | None = None  # microseconds in the duration's, once a rate has told
+        self.waiting: list[tuple[Row, str, int]] = []  # each with its duration's cell and line
         self.readers: list[tuple[str, int, Callable[[str], Any]]] = []
 
     def rows(self, lines: Iterator[str]) -> Iterator[Row]:
@@ -117,6 +119,7 @@ class _Reader:
                 if self._is_data(record, delimiter):
                     any_rows = True
                     yield from self._row(record)
+            yield from self._released()
         except (csv.Error, cells.AmbiguousCellError) as error:
             raise InputError(
                 f"{self._place()}: {error}; save the table again as plain CSV"
@@ -161,7 +164,7 @@ class _Reader:
         number = partial(cells.whole_number, delimiter=delimiter)
         self.width = max(at for at, name in enumerate(header, 1) if name.strip())
         self.header, self.label_at = header, columns.pop("label")
-        self.unit = None
+        self.unit = None  # the next table may be another meter's
         self.delimiter, self.duration_at = delimiter, columns.pop("duration_us", None)
         self.rates = {what: columns.pop(name) for name, what in _RATES.items() if name in columns}
         self.readers = [(name, at, special.get(name, number)) for name, at in columns.items()]
@@ -204,7 +207,24 @@ class _Reader:
             column = self.header[at].strip()[:40]
             self._fault(f"unreadable {column}", f"{record[at][:40]!r} under {column}")
             return
-        yield Row(label, pattern, **values)
+        row = Row(label, pattern, **values)
+        if self.unit and not self.waiting:
+            yield row
+            return
+        cell = "" if self.duration_at is None else record[self.duration_at]
+        self.waiting.append((row, cell, self.line_number))
+        if self.unit or not self.rates or len(self.waiting) >= _UNIT_WITHIN:
+            yield from self._released()
+
+    def _released(self) -> Iterator[Row]:
+        """The rows that waited for a rate to tell their duration's unit."""
+        census, waiting, self.waiting = self.census, self.waiting, []
+        for row, cell, number in waiting:
+            if self.unit and self.unit > 1:
+                row = row._replace(duration_us=cells.scaled(cell, self.unit))
+            elif not (self.unit or census.first_fraction) and _FRACTION.search(cell):
+                census.first_fraction = f"{self.path} line {number}: {cell[:40]!r}"
+            yield row
 
     def _duration(self, cell: str, record: list[str], values: dict[str, Any]) -> int | None:
         """Meters write microseconds or seconds under one name. A rate says which."""
@@ -213,8 +233,6 @@ class _Reader:
             self.unit = self.unit or cells.unit_of(cell, amount, record[at])
         if self.unit and self.unit > 1:
             return cells.scaled(cell, self.unit)
-        if self.unit is None and _FRACTION.search(cell) and not self.census.first_fraction:
-            self.census.first_fraction = f"{self._place()}: {cell[:40]!r}"
         return cells.whole_number(cell, self.delimiter, may_round=True)
 
     def _is_cut_within(self, label: str, record: list[str]) -> bool:
