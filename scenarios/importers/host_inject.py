@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import chain
+from typing import Any
 
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.compression import is_compressed
@@ -191,7 +192,7 @@ def _accounts(collection: Collection, log: str) -> tuple[Account, ...]:
     )
 
 
-def _platform(auth_log: str, files: Mapping[str, File]) -> dict[str, object]:
+def _platform(auth_log: str, files: Mapping[str, File]) -> dict[str, Any]:
     """A syslog that the machine lacks is not begun: it would hold nothing but the breach."""
     platform = data("platforms")["redhat" if auth_log.endswith("/secure") else "debian"]
     logs = {

@@ -54,7 +54,7 @@ def each_file(
         if not stored.peek(4).startswith(ZIP_MAGICS):
             yield str(path), _metered(path, decompressed(stored), count)
             return
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             for member in _files_in(path, archive, only_one):
                 name = f"{path} ({member.filename!a:.200})"
                 with archive.open(member) as packed:
