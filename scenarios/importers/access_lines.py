@@ -37,6 +37,7 @@ _COMMON = re.compile(
     (?P<tail> (?: [^"]++ | "{IN_QUOTES}" )*+ )""",
     re.VERBOSE | re.ASCII,
 )
+_PLAIN_START = re.compile(r"\{|[\d.]++ - ")  # which no wrapper has
 _JSON_ESCAPES = re.compile(r"(?:\\x[0-9a-fA-F]{2})+|\\\\")
 _PRODUCT = re.compile(r"(?!HTTP/|TLS)[A-Za-z][\w .!-]*/v?\d")  # how a user agent begins
 _URL = re.compile(r"[\w-]+://")
@@ -61,6 +62,7 @@ class LineReader:
         self._columns: list[str] = []  # of a W3C log
         self._agent_at: dict[int, int] = {}  # by the number of quoted fields
         self._moved_agent: int | None = None
+        self._tails = lru_cache(maxsize=1024)(self._agent_and_forwarded)
 
     def begin(self, sample: Iterable[str]) -> None:
         """Start a file. Its first lines show which quoted field is the user agent.
@@ -75,6 +77,7 @@ class LineReader:
                     vote = bool(_PRODUCT.match(text)) - bool(_URL.match(text))
                     votes.setdefault(len(quoted), Counter())[place] += vote
         self._columns = []
+        self._tails.cache_clear()
         self._agent_at = {
             size: max([*range(_USUAL_AGENT, size + 1), 0], key=tally.__getitem__)
             for size, tally in votes.items()
@@ -82,7 +85,7 @@ class LineReader:
 
     def read(self, line: str, depth: int = 0) -> Request | None:
         """The request on a line that has been stripped, or None for a comment."""
-        bare = _prefixes().sub("", line, 1)
+        bare = line if _PLAIN_START.match(line) else _prefixes().sub("", line, 1)
         if bare.startswith("#"):
             if bare.lower().startswith("#fields:"):
                 self._columns = [key(name) for name in bare.partition(":")[2].split()]
@@ -125,22 +128,29 @@ class LineReader:
                     return fields
         if not match:
             raise UnreadableError("not in a known format, or cut short")
-        quoted = _QUOTED.findall(match["tail"])
-        place = self._agent_at.get(len(quoted), _USUAL_AGENT)
-        agent = quoted[place] if place < len(quoted) else ""
-        if agent and place != _USUAL_AGENT:
-            self._moved_agent = place
-        # Neither the agent nor the referrer before it may pass for a forwarded-for field.
-        others = [text for at, text in enumerate(quoted) if at not in (place - 1, place)]
-        others += [match["tail"].rpartition('"')[2], *re.findall(r"\((.*?)\)", match["head"][:999])]
+        agent, forwarded = self._tails(match["tail"])
+        if not forwarded and "(" in match["head"]:
+            noted = match["head"].partition("(")[2].partition(")")[0]
+            forwarded = noted * _ends_in_address(noted)
         return {
             "remoteaddr": _client_in(match["head"]),
             "timelocal": match["time"],
             "request": unescaped(match["request"]),
             "status": match["status"],
-            "httpuseragent": unescaped(agent),
-            "httpxforwardedfor": next(filter(_ends_in_address, others), ""),
+            "httpuseragent": agent,
+            "httpxforwardedfor": forwarded,
         }
+
+    def _agent_and_forwarded(self, tail: str) -> tuple[str, str]:
+        """From what follows the size. An agent or a referrer cannot pass for a forwarded-for."""
+        quoted = _QUOTED.findall(tail)
+        place = self._agent_at.get(len(quoted), _USUAL_AGENT)
+        agent = quoted[place] if place < len(quoted) else ""
+        if agent and place != _USUAL_AGENT:
+            self._moved_agent = place
+        others = [text for at, text in enumerate(quoted) if at not in (place - 1, place)]
+        others.append(tail.rpartition('"')[2])
+        return unescaped(agent), next(filter(_ends_in_address, others), "")
 
     def _w3c(self, line: str) -> Fields:
         """CloudFront parts its fields with tabs and writes a space as `%20`; IIS writes `+`."""

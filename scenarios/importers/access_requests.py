@@ -72,8 +72,8 @@ class RequestMaker:
                     break
         if not (present["request"] or present["target"]):
             raise UnreadableError("no request, request_uri or uri")
-        for part in ("client", "time", "status"):
-            if not (found[part] or (part == "client" and found["forwarded"])):
+        for part in ("forwarded" if found["forwarded"] else "client", "time", "status"):
+            if not found[part]:
                 raise UnreadableError(f"no {' or '.join(known()['names'][part][:3])}")
         status = found["status"].removesuffix(".0")  # as a data frame writes whole numbers
         if not (status.isascii() and status.isdigit() and len(status) <= 3):
@@ -139,6 +139,7 @@ def address_in(text: str) -> str | None:
     return canonical(text) if address(text) else None
 
 
+@lru_cache(maxsize=4096)
 def _named(text: str) -> str:
     if found := address_in(text):
         return found
