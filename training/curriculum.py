@@ -2,14 +2,14 @@
 
 import random
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from blueteam_env.errors import InputError
 from blueteam_env.training.rollouts import Rollout
-from blueteam_env.training.rows import Row, find_tasks, open_registry, row
+from blueteam_env.training.rows import Row, find_tasks, open_registry, row, sampled_dataset
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 class Curriculum:
     """Samples the current task, and now and then an earlier one, so that it is not forgotten.
+
+    It never goes back down. `AdaptiveCurriculum` does.
 
     Args:
         tasks: Easiest first. An environment's name stands for its tasks in their order.
@@ -37,6 +39,10 @@ class Curriculum:
         level: int = 0,
         scenarios: str | Path | None = None,
     ) -> None:
+        if isinstance(tasks, Mapping):
+            raise InputError(
+                "a Curriculum takes its tasks in order; weights need AdaptiveCurriculum"
+            )
         self._tasks = find_tasks(tasks, open_registry(scenarios))
         if not (0 <= threshold <= 1 and 0 <= review < 1 and window >= 1):
             raise InputError("threshold must be in [0, 1], review in [0, 1) and window at least 1")
@@ -71,13 +77,7 @@ class Curriculum:
 
     def dataset(self, n: int = 100_000) -> "Dataset":
         """`n` rows, each sampled only when the trainer reads it. Pair it with `watch`."""
-        from datasets import Dataset
-
-        def sampled(batch: dict[str, list[int]]) -> dict[str, list[Any]]:
-            rows = [self.sample(seed) for seed in batch["seed"]]
-            return {column: [each[column] for each in rows] for column in rows[0]}
-
-        return Dataset.from_dict({"seed": range(n)}).with_transform(sampled)
+        return sampled_dataset(self.sample, n)
 
     def watch(
         self,

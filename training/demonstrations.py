@@ -10,15 +10,18 @@ from blueteam_env.baselines.blind import reciter
 from blueteam_env.envs.actions import as_fields, find_verb
 from blueteam_env.envs.env import Env
 from blueteam_env.envs.environment import Environment, resolve
+from blueteam_env.envs.models import Observation
 from blueteam_env.envs.prompts import SYSTEM_PROMPT, opening_message, result_message
 from blueteam_env.envs.registry import RegisteredTask, Registry
-from blueteam_env.envs.tools import openai_tools
 from blueteam_env.errors import InputError
+from blueteam_env.training.methods import shown_tools
 
 Message = dict[str, Any]
 
 # TRL asks the model again after every tool result, so it must also learn to stop.
 _LAST_WORDS = "I have finished the investigation."
+# A guide need not give a reason for its report.
+_WHY_REPORT = "I have no lead left to follow, so I report what the evidence showed."
 
 
 def demonstration(task_id: str, seed: int, registry: Registry | None = None) -> dict[str, Any]:
@@ -30,27 +33,44 @@ def demonstration(task_id: str, seed: int, registry: Registry | None = None) -> 
     first = env.reset(seed=seed, view="text", reward_mode="terminal")
     agent = analyst or reciter(env.run.episode.solution())
     reasons = iter(env.run.episode.reasons() if is_guided else [])
-    messages: list[Message] = [
-        {"role": "system", "content": SYSTEM_PROMPT},
-        {"role": "user", "content": opening_message(first)},
-    ]
+    turns: list[Message] = []
     for action, observation in play(agent, env, first):
         if action is not None:
-            call = _call(task.environment, action)
-            reason = next(reasons, "")
-            messages += [
-                {"role": "assistant", "content": reason, "tool_calls": [_tool_call(call)]},
-                {"role": "tool", "name": call["name"], "content": result_message(observation)},
-            ]
-    messages.append({"role": "assistant", "content": _LAST_WORDS})
+            words = {
+                "content": next(reasons, _WHY_REPORT if is_guided and observation.done else "")
+            }
+            turns += turn(task.environment, words, action, observation)
+    return conversation(task, seed, first, turns, env.state.score)
+
+
+def conversation(
+    task: RegisteredTask, seed: int, first: Observation, turns: list[Message], score: float | None
+) -> dict[str, Any]:
+    """A row to fine-tune on, with the prompt and the tools of a GRPO rollout."""
     return {
-        "messages": messages,
-        "tools": openai_tools(task.environment),
+        "messages": [
+            {"role": "system", "content": SYSTEM_PROMPT},
+            {"role": "user", "content": opening_message(first)},
+            *turns,
+            {"role": "assistant", "content": _LAST_WORDS},
+        ],
+        "tools": shown_tools(task.environment),
         "environment": task.environment.key,
         "task": task.id,
         "seed": seed,
-        "score": env.state.score,
+        "score": score,
     }
+
+
+def turn(
+    environment: Environment, words: Message, action: dict[str, Any], result: Observation
+) -> list[Message]:
+    """A call, after the `words` that lead to it, and its result."""
+    call = _call(environment, action)
+    return [
+        {"role": "assistant", **words, "tool_calls": [{"type": "function", "function": call}]},
+        {"role": "tool", "name": call["name"], "content": result_message(result)},
+    ]
 
 
 def analyst_of(task: RegisteredTask) -> str:
@@ -68,10 +88,6 @@ def _call(environment: Environment, action: dict[str, Any]) -> Message:
     name = fields.pop("action_type")
     verb = find_verb(environment.verbs, name)
     return {"name": verb.name if verb else name, "arguments": fields}
-
-
-def _tool_call(call: Message) -> Message:
-    return {"type": "function", "function": call}
 
 
 def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, Literal
 
-from blueteam_env.envs.tools import Schema, Tool
+from blueteam_env.envs.environment import Environment
+from blueteam_env.envs.tools import Schema, Tool, tools
 
 _PLAIN: dict[str, type] = {"string": str, "integer": int, "number": float, "boolean": bool}
+_KINDS = {hint: kind for kind, hint in _PLAIN.items()} | {type(None): "null"}
 
 
 def tool_method(tool: Tool, act: Callable[[Any, dict[str, Any]], str]) -> Callable[..., str]:
@@ -26,6 +28,48 @@ def tool_method(tool: Tool, act: Callable[[Any, dict[str, Any]], str]) -> Callab
     }
     vars(method)["__signature__"] = _signature(tool, method.__annotations__)
     return method
+
+
+def shown_tools(environment: Environment) -> list[Schema]:
+    """The tools as TRL reads them off the methods, to the letter and in its order.
+
+    It is worked out here, so that writing demonstrations does not need transformers.
+    """
+    return [_shown(tool) for tool in sorted(tools(environment), key=lambda tool: tool.name)]
+
+
+def _shown(tool: Tool) -> Schema:
+    properties = {
+        name: _hinted(schema) | {"description": _description(name, schema)}
+        for name, schema in tool.parameters["properties"].items()
+    }
+    parameters: Schema = {"type": "object", "properties": properties}
+    if required := tool.parameters.get("required"):
+        parameters["required"] = list(required)
+    function = {"name": tool.name, "description": tool.description, "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
+def _hinted(schema: Schema) -> Schema:
+    """What is left of a schema once it has been a `_hint`."""
+    match schema:
+        case {"enum": values}:
+            kinds = [_KINDS[type(value)] for value in values]
+            return {"type": _one_or_all(list(dict.fromkeys(kinds))), "enum": list(values)}
+        case {"anyOf": forms}:
+            distinct = list({json.dumps(each): each for each in map(_hinted, forms)}.values())
+            if all(list(each) == ["type"] for each in distinct):
+                return {"type": _one_or_all(sorted(each["type"] for each in distinct))}
+            return {"anyOf": distinct} if len(distinct) > 1 else distinct[0]
+        case {"type": "array", "items": items}:
+            return {"type": "array", "items": _hinted(items)}
+        case {"type": str(kind)} if kind in (*_PLAIN, "array", "object"):
+            return {"type": kind}
+    return {}
+
+
+def _one_or_all(kinds: list[str]) -> str | list[str]:
+    return kinds if len(kinds) > 1 else kinds[0]
 
 
 def _signature(tool: Tool, hints: dict[str, Any]) -> inspect.Signature:

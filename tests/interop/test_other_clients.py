@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from everything import REGISTRY
 from other_python import installed
-from scripted_model import Answer, scripted_model
+from same_episodes import streams
+from scripted_model import scripted_model
 
 from blueteam_env import make
 
@@ -49,13 +50,6 @@ def as_tool_call(action):
     """The form that verifiers shows a model, once it has found the MCP tools."""
     arguments = dict(action)
     return {"type": "call_tool", "tool_name": arguments.pop("action_type"), "arguments": arguments}
-
-
-def streams(text):
-    """A reply as server-sent events, which is how verifiers asks for it."""
-    choice = {"index": 0, "delta": {"role": "assistant", "content": text}, "finish_reason": "stop"}
-    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
-    return Answer(f"data: {json.dumps(chunk | {'choices': [choice]})}\n\ndata: [DONE]\n\n")
 
 
 def test_verifiers_gets_the_score_as_the_return(server, tmp_path):
