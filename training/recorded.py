@@ -35,9 +35,9 @@ def recorded_conversation(record: EpisodeRecord, registry: Registry) -> dict[str
     turns: list[Message] = []
     reported = False
     steps = zip(record.actions, record.outputs, record.action_errors, _words(record), strict=True)
-    for number, (action, output, error, words) in enumerate(steps, 1):
+    for number, (action, output, mistake, words) in enumerate(steps, 1):
         verb = find_verb(task.environment.verbs, (action or {}).get("action_type"))
-        reported = verb is not None and verb.name == "submit_report" and error is None
+        reported = verb is not None and verb.name == "submit_report" and mistake is None
         if action and verb:
             left = task.task.max_steps - number
             result = Observation.model_construct(output=output, steps_remaining=left, done=reported)

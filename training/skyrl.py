@@ -53,13 +53,13 @@ class SkyRLEnv(BaseTextEnv):
         if not extras.get("task"):
             raise InputError("a row needs the column `task`; make the rows with skyrl_rows")
         self._env = TextEnv(extras["task"], system_prompt="", scenarios=_registry(scenarios))
-        self._scenario = {"seed": extras.get("seed"), "split": extras.get("split") or "train"}
+        self._seed, self._split = extras.get("seed"), extras.get("split", "train")
         self._pay_at_end, self._paid = pay_at_end, 0.0
         self.turns, self.max_turns = 0, extras.get("max_turns")
 
     def init(self, prompt: Conversation) -> tuple[Conversation, dict[str, Any]]:
         """The row's prompt, with the tools and the task added to the user's last message."""
-        text, info = self._env.reset(**self._scenario)
+        text, info = self._env.reset(self._seed, self._split)
         self.turns, self._paid = 0, 0.0
         messages = list(prompt)
         own = messages.pop()["content"] if messages and messages[-1]["role"] == "user" else ""

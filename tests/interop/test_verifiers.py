@@ -12,19 +12,33 @@ from scripted_model import fails, scripted_model
 pytestmark = pytest.mark.slow
 
 
+def tools():
+    # With uv at hand, verifiers does not fetch an installer for it.
+    return installed("verifiers-native", *ours(), then=["verifiers==0.4.0", "uv"])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def stays_on_this_machine(tmp_path_factory):
+    """No test plays unless the task set's defaults replace verifiers' hosted sandbox."""
+    folder = tmp_path_factory.mktemp("dry")
+    options = ["--dry-run", "--no-push", "--env.agent.max-turns", "2", "--output-dir", folder]
+    subprocess.run([tools() / "vf-eval", "blueteam-verifiers", *options], check=True)
+    (config,) = folder.glob("*/configs/resolved/eval.json")
+    agent = json.loads(config.read_text())["env"]["agent"]
+    assert (agent["runtime"]["type"], agent["harness"]["id"]) == ("subprocess", "null")
+
+
 def played(folder, task_id, replies, *options):
     """The one trace, and what the model was asked."""
-    # With uv at hand, verifiers does not fetch an installer for it.
-    tools = installed("verifiers-native", *ours(), then=["verifiers==0.4.0", "uv"])
     taskset = {"tasks": task_id, "n": "1", "split": "test"}
     with scripted_model(*replies) as model:
         command = [
-            *(tools / "vf-eval", "blueteam-verifiers", "--model", "scripted", "--no-push"),
+            *(tools() / "vf-eval", "blueteam-verifiers", "--model", "scripted", "--no-push"),
             *(part for name, value in taskset.items() for part in (f"--env.taskset.{name}", value)),
             *("--client.base-url", model.url, "--client.api-key-var", "API_KEY"),
             *("--no-rich", "--output-dir", folder, *options),
         ]
-        path = {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
+        path = {"PATH": f"{tools()}{os.pathsep}{os.environ['PATH']}"}
         subprocess.run(command, env=os.environ | path, cwd=folder, timeout=600)
     (traces,) = folder.glob("*/traces.jsonl")
     (trace,) = json.loads(traces.read_text())["traces"]

@@ -3,11 +3,12 @@ import json
 import jsonschema
 import pytest
 import tiny_environment
-from everything import each_task
+from everything import FIRST_LEVELS, each_task
 from servers import blueteam
 
 from blueteam_env import make
 from blueteam_env.envs.registry import Registry
+from blueteam_env.envs.tools import tools
 from blueteam_env.training import demonstration, environment_factory
 
 
@@ -15,7 +16,8 @@ from blueteam_env.training import demonstration, environment_factory
 def test_a_demonstration_is_what_a_rollout_would_see_and_earns_its_score(task):
     row = json.loads(json.dumps(demonstration(task.id, 2)))
     _system, opening, *turns, last = row["messages"]
-    schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in row["tools"]}
+    schemas = {tool.name: tool.parameters for tool in tools(task.environment)}
+    assert [tool["function"]["name"] for tool in row["tools"]] == sorted(schemas)
     rollout = environment_factory(task.id)[row["environment"]]()
     assert opening == {"role": "user", "content": rollout.reset(task.id, 2, "train")}
     for asked, answered in zip(turns[::2], turns[1::2], strict=True):
@@ -26,6 +28,18 @@ def test_a_demonstration_is_what_a_rollout_would_see_and_earns_its_score(task):
     assert name == "submit_report"
     assert last["role"] == "assistant" and "tool_calls" not in last
     assert rollout.get_reward() == row["score"]
+
+
+@pytest.mark.parametrize("task_id", FIRST_LEVELS)
+def test_on_a_level_every_call_follows_the_guides_reason(task_id):
+    env = make(task_id)
+    env.reset(seed=0)
+    reasons = env.run.episode.reasons()
+    said = [
+        each["content"] for each in demonstration(task_id, 0)["messages"] if "tool_calls" in each
+    ]
+    assert reasons and said[: len(reasons)] == reasons
+    assert all(said) and len(said) == len(env.run.episode.solution())
 
 
 def test_an_environment_of_ones_own_is_demonstrated_too():

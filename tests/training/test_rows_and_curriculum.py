@@ -19,6 +19,27 @@ def test_tasks_take_turns_and_seeds_count_up():
     assert [message["role"] for message in rows[0]["prompt"]] == ["system", "user"]
 
 
+def test_weights_share_out_every_stretch_of_the_rows_and_no_scenario_comes_twice():
+    rows = task_rows({"gateway/easy": 3, "host/t1_login": 1, "packet/easy": 0}, 100, start=5)
+    assert len(rows) == 200
+    for begin in range(0, 200, 4):
+        counts = Counter(row["task"] for row in rows[begin : begin + 4])
+        assert counts == {"gateway/easy": 3, "host/t1_login": 1}
+    assert [row["seed"] for row in rows if row["environment"] == "host"] == list(range(5, 55))
+
+
+def test_a_name_for_several_tasks_divides_its_weight_and_weights_add_up():
+    rows = task_rows({"siem/hunt@1..2": 0.5, "siem/hunt@2": 0.25, "gateway/easy": 0.25}, 40)
+    counts = Counter(row["task"] for row in rows)
+    assert counts == {"siem/hunt@1": 30, "siem/hunt@2": 60, "gateway/easy": 30}
+    assert task_rows(dict.fromkeys(LADDER, 7), 5) == task_rows(LADDER, 5)
+
+
+def test_a_curriculum_that_climbs_does_not_ignore_weights():
+    with pytest.raises(InputError, match="AdaptiveCurriculum"):
+        Curriculum({"gateway/easy": 3, "gateway/hard": 1})
+
+
 def test_an_environment_stands_for_its_tasks():
     names = [row["task"].removeprefix("gateway/") for row in task_rows(["gateway"], 1)]
     assert names == ["easy", "medium", "hard", "expert"]
@@ -29,6 +50,13 @@ def test_an_environment_stands_for_its_tasks():
     [
         ({"tasks": "gateway/eazy"}, "did you mean gateway/easy"),
         ({"tasks": " , "}, "at least one task"),
+        ({"tasks": {}}, "weight above 0"),
+        ({"tasks": {"gateway/easy": 0}}, "weight above 0"),
+        ({"tasks": {"gateway/easy": 1, "gateway/eazy": 0}}, "did you mean gateway/easy"),
+        *(
+            ({"tasks": {"gateway/easy": weight}}, "weight of gateway/easy")
+            for weight in (-1, float("nan"), float("inf"), "3", None)
+        ),
         ({"n": 0}, "n must be"),
         ({"start": -1}, "start at least 0"),
         ({"split": "dev"}, "train, validation, test"),

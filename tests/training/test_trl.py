@@ -1,17 +1,25 @@
 """Real TRL trainers on the CPU. The libraries are imported late: the quick suite lacks them."""
 
 import json
+import re
+from collections import Counter
 from statistics import fmean
 
 import pytest
-from everything import REGISTRY, each_environment
+from everything import FIRST_LEVELS, REGISTRY
 from servers import blueteam
 from tiny_model import OFFLINE, ON_CPU, run_example, save_tiny_model
 
 from blueteam_env import make
 from blueteam_env.envs.prompts import result_message
 from blueteam_env.envs.tools import openai_tools
-from blueteam_env.training import Curriculum, demonstration, environment_factory, task_dataset
+from blueteam_env.training import (
+    AdaptiveCurriculum,
+    Curriculum,
+    demonstration,
+    environment_factory,
+    task_dataset,
+)
 
 pytestmark = pytest.mark.train
 TASK = "gateway/easy"
@@ -45,20 +53,19 @@ def warm_model(offline, tmp_path_factory):
     return folder / "sft"
 
 
-def grpo(model, folder, *, steps, group=GROUP, length=2048, **arguments):
+def grpo(model, folder, *, steps, group=GROUP, length=2048, settings=None, **arguments):
     from trl import GRPOConfig, GRPOTrainer
 
-    config = GRPOConfig(
-        output_dir=folder,
-        max_steps=steps,
-        num_generations=group,
-        per_device_train_batch_size=group,
-        max_completion_length=length,
-        max_tool_calling_iterations=8,
-        learning_rate=1e-4,
-        logging_steps=1,
-        **ON_CPU,
-    )
+    usual = {
+        "max_steps": steps,
+        "num_generations": group,
+        "per_device_train_batch_size": group,
+        "max_completion_length": length,
+        "max_tool_calling_iterations": 8,
+        "learning_rate": 1e-4,
+        "logging_steps": 1,
+    }
+    config = GRPOConfig(output_dir=folder, **(usual | ON_CPU | (settings or {})))
     return GRPOTrainer(str(model), args=config, **arguments)
 
 
@@ -154,15 +161,135 @@ def test_a_curriculum_changes_the_task_in_the_middle_of_a_run(warm_model, tmp_pa
     assert played[:2] == [TASK] * 2 and played[3:] == ["host/t1_login"] * 2  # one is read ahead
 
 
-@each_environment
-def test_trl_shows_a_model_the_declared_tools(environment):
+def test_an_adaptive_curriculum_follows_the_groups_and_resumes_from_a_checkpoint(
+    warm_model, tmp_path
+):
+    tasks = [TASK, "host/t1_login"]
+
+    def train(curriculum, steps, **resume):
+        trainer = grpo(
+            warm_model,
+            tmp_path,
+            steps=steps,
+            group=2,
+            length=16,  # too short for a report, so every score is 0
+            settings={"save_strategy": "steps", "save_steps": 3},
+            train_dataset=curriculum.dataset(),
+            environment_factory=environment_factory(tasks),
+            reward_funcs=[curriculum.watch, witness],
+            callbacks=[curriculum.callback()],
+        )
+        trainer.train(**resume)
+        return trainer
+
+    def witness(task, **_):
+        expected.record(task[0], [0, 0])
+        return [0.0] * len(task)
+
+    expected, first, resumed = (AdaptiveCurriculum(tasks, window=2) for _ in range(3))
+    trainer = train(first, 3)
+    assert first.shares == expected.shares != resumed.shares
+    assert logged(trainer, f"curriculum/{TASK}")[-1] == pytest.approx(first.shares[TASK])
+    train(resumed, 5, resume_from_checkpoint=True)
+    assert resumed.shares == expected.shares
+
+
+def test_one_step_mixes_tasks_and_each_has_its_own_tools(tmp_path):
+    from transformers import AutoTokenizer
+    from trl.chat_template_utils import qwen2_5_chat_template
+
+    tasks = ["packet/easy", *FIRST_LEVELS]
+    shown = {task: demonstration(task, 0) for task in tasks}
+    model = save_tiny_model(tmp_path / "model", json.dumps(list(shown.values())))
+    tokenizer = AutoTokenizer.from_pretrained(model, chat_template=qwen2_5_chat_template)
+    seen = {}
+
+    def witness(task, completions, **_):
+        seen["played"] = list(zip(task, completions, strict=True))
+        return [0.0] * len(task)
+
+    trainer = grpo(
+        model,
+        tmp_path,
+        steps=1,
+        group=2,
+        length=16_384,
+        settings={
+            "per_device_train_batch_size": 1,
+            "gradient_accumulation_steps": 2 * len(tasks),
+            "max_tool_calling_iterations": 4,
+        },
+        train_dataset=task_dataset(tasks, 1),
+        environment_factory=environment_factory(tasks),
+        reward_funcs=witness,
+        processing_class=tokenizer,
+    )
+    prompts = script_the_sampling(trainer, shown)
+    before = trainer.model.lm_head.weight.detach().clone()
+    trainer.train()
+
+    assert Counter(task for task, _ in seen["played"]) == dict.fromkeys(tasks, 2)
+    for task, row in shown.items():
+        # The prompt is, to the letter, how a demonstration of that scenario begins.
+        opening = tokenizer.apply_chat_template(
+            row["messages"][:2], tools=row["tools"], add_generation_prompt=True, tokenize=False
+        )
+        assert prompts.count(opening) == 2
+        verbs = REGISTRY.find(task).environment.verbs
+        assert re.findall(r'"function": \{"name": "(\w+)"', opening) == sorted(verbs)
+        results = [
+            [each["content"] for each in completion if each["role"] == "tool"]
+            for name, completion in seen["played"]
+            if name == task
+        ]
+        assert max(results, key=len) == [each["content"] for each in row["messages"][3::2]]
+        assert logged(trainer, f"rewards/{row['environment']}/mean") == [
+            pytest.approx(row["score"] / 2)
+        ]
+    assert trainer.state.global_step == 1 and logged(trainer, "grad_norm")[0] > 0
+    assert not before.equal(trainer.model.lm_head.weight)
+
+
+def script_the_sampling(trainer, demonstrations):
+    """One rollout of each group makes a demonstration's calls, and the other gives up.
+
+    A model this small solves nothing, so only the choice of tokens is replaced. It returns a list
+    that the first prompts are added to.
+    """
+    tokenizer, prompts = trainer.processing_class, []
+
+    def sample(prompt_ids, *_, **__):
+        replies = []
+        for text in map(tokenizer.decode, prompt_ids):
+            reply = "Done."
+            if "</tool_response>" not in text:
+                if text not in prompts:
+                    (row,) = (
+                        r for r in demonstrations.values() if r["messages"][1]["content"] in text
+                    )
+                    calls = [each["tool_calls"][0]["function"] for each in row["messages"][2:-1:2]]
+                    reply = "\n".join(f"<tool_call>\n{json.dumps(c)}\n</tool_call>" for c in calls)
+                prompts.append(text)
+            replies.append([*tokenizer.encode(reply), tokenizer.eos_token_id])
+        return replies, None, None
+
+    trainer._generate_single_turn = sample
+    return prompts
+
+
+@pytest.mark.parametrize("environment", REGISTRY.variants(), ids=lambda each: each.key)
+def test_trl_shows_a_model_the_declared_tools_as_demonstrations_do(environment):
     from transformers.utils import get_json_schema
 
-    (factory,) = environment_factory(environment.name).values()
-    rollout = factory()
+    task = next(each for each in REGISTRY.every_task() if each.environment is environment)
+    rollout = environment_factory(task.id)[environment.key]()
+    names = sorted(environment.verbs)
+    read = {name: get_json_schema(getattr(rollout, name)) for name in names}
+    # As text, since a chat template keeps the order of the keys.
+    assert json.dumps(demonstration(task.id, 0)["tools"]) == json.dumps(list(read.values()))
     for tool in openai_tools(environment):
         declared = tool["function"]
-        shown = get_json_schema(getattr(rollout, declared["name"]))["function"]
+        shown = read[declared["name"]]["function"]
         assert shown["description"] == declared["description"]
         assert shown["parameters"].get("required") == declared["parameters"].get("required")
         for name, schema in declared["parameters"]["properties"].items():
