@@ -16,9 +16,10 @@ def installed(name, *requirements, then=()):
     if "--editable" in requirements:  # its packages and entry points are noted when it is installed
         wanted += (ROOT / "pyproject.toml").read_text()
     if not stamp.exists() or stamp.read_text() != wanted:
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
         for step in filter(None, [requirements, then]):
-            subprocess.run([folder / "bin" / "pip", "install", "--quiet", *step], check=True)
+            subprocess.run([*uv, "pip", "install", "--python", folder, *step], check=True)
         stamp.write_text(wanted)
     return folder / "bin"
 
