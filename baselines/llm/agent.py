@@ -15,15 +15,20 @@ from blueteam_env.baselines.llm.history import CHARACTERS_PER_TOKEN, History, si
 from blueteam_env.baselines.llm.replies import Message, Reply, written_action
 from blueteam_env.envs.environment import Environment
 from blueteam_env.envs.models import Observation
-from blueteam_env.envs.prompts import SYSTEM_PROMPT, opening_message, result_message, verb_manual
+from blueteam_env.envs.prompts import (
+    ACTION_FORM,
+    CUT_OFF,
+    SYSTEM_PROMPT,
+    opening_message,
+    result_message,
+    text_instructions,
+)
 from blueteam_env.envs.tools import openai_tools
 
 if TYPE_CHECKING:  # it imports the openai client, which takes a second
     from blueteam_env.baselines.llm.endpoint import Endpoint
 
-_FORM = 'one JSON object, {"action_type": "<tool>", "<argument>": <value>}'
-_NO_ACTION = f"Your reply held no tool call with valid JSON. Call a tool, or write {_FORM}."
-_CUT_OFF = "Your reply ended before it was finished, so nothing was done. Think more briefly."
+_NO_ACTION = f"Your reply held no tool call with valid JSON. Call a tool, or write {ACTION_FORM}."
 _DECLINED_TOO_OFTEN = 2  # in a row: a model that declines in prose is asked once more
 _WELL_SHORT = 0.9
 _SHARE_RETRIED = 0.9  # of a prompt that was too long
@@ -109,7 +114,7 @@ class ModelAgent:
     def _follow_text(self, reply: Reply, turn: list[Message]) -> Steps[None]:
         """Take the action in the text. With none, an empty action costs the step as a mistake."""
         action = None if reply.is_cut_off or reply.is_garbled else written_action(reply.text)
-        advice = _CUT_OFF if reply.is_cut_off else _NO_ACTION
+        advice = CUT_OFF if reply.is_cut_off else _NO_ACTION
         if reply.is_garbled:
             turn.append(_replied(reply, "(a call that could not be read)"))
             advice = f"{reply.text}\n{advice}"
@@ -166,8 +171,7 @@ class ModelAgent:
     def _do_without_tools(self) -> None:
         self._tools = []
         self.conduct.tools_as_text = True
-        manual = verb_manual(self._environment)
-        prompt = f"{SYSTEM_PROMPT}\nTo call a tool, reply with {_FORM}. The tools:\n{manual}"
+        prompt = f"{SYSTEM_PROMPT}\n{text_instructions(self._environment)}"
         self.history.opening[0] = _said("system", prompt)
 
 
