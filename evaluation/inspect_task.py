@@ -21,6 +21,7 @@ from inspect_ai.tool import ToolDef, ToolInfo, ToolParams
 from inspect_ai.util import registry_info
 
 from blueteam_env import __version__
+from blueteam_env.baselines.llm.replies import Reply
 from blueteam_env.envs.prompts import SYSTEM_PROMPT
 from blueteam_env.errors import InputError
 from blueteam_env.evaluation.venue import Venue
@@ -110,7 +111,8 @@ async def _play(state: TaskState, env: TextEnv) -> bool:
         state.messages.append(reply)
         if reason == "content_filter":
             return True
-        calls, cut_off = reply.tool_calls or [], reason == "max_tokens"
+        calls = reply.tool_calls or []
+        cut_off = Reply(reply.text, hit_limit=reason == "max_tokens").is_cut_off
         if not cut_off and any(call.parse_error is None for call in calls):
             tools = [_unchecked(env, name) for name in {call.function for call in calls}]
             state.messages.extend((await execute_tools(state.messages, tools)).messages)

@@ -4,19 +4,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from blueteam_env.baselines.llm.replies import written_action
+from blueteam_env.baselines.llm.replies import Reply, written_action
 from blueteam_env.envs.env import Env
 from blueteam_env.envs.models import Observation
-from blueteam_env.envs.prompts import SYSTEM_PROMPT, opening_message, result_message, verb_manual
+from blueteam_env.envs.prompts import (
+    ACTION_FORM,
+    CUT_OFF,
+    SYSTEM_PROMPT,
+    opening_message,
+    result_message,
+    text_instructions,
+)
 from blueteam_env.envs.registry import Registry
 from blueteam_env.envs.tools import Schema, openai_tools
 from blueteam_env.errors import InputError
 from blueteam_env.scenarios.draws import Split
 from blueteam_env.training.rows import open_registry
 
-_FORM = 'one JSON object, {"action_type": "<tool>", "<argument>": <value>}'
-_NO_ACTION = f"Your reply held no action with valid JSON. Write {_FORM}."
-_CUT_OFF = "Your reply was cut off, so nothing in it was done. Write less."
+_NO_ACTION = f"Your reply held no action with valid JSON. Write {ACTION_FORM}."
 
 
 class Step(NamedTuple):
@@ -55,8 +60,8 @@ class TextEnv:
         registry = scenarios if isinstance(scenarios, Registry) else open_registry(scenarios)
         self._env = Env(task, registry)
         self._environment = registry.find(task).environment
-        how = f"To call a tool, reply with {_FORM}. The tools:\n{verb_manual(self._environment)}"
-        self._preamble = [part for part in (system_prompt, how if manual else "") if part]
+        how = text_instructions(self._environment) if manual else ""
+        self._preamble = [part for part in (system_prompt, how) if part]
 
     def tools(self) -> list[Schema]:
         """The `tools` argument of a chat completion, or of a chat template."""
@@ -75,14 +80,16 @@ class TextEnv:
 
         Args:
             reply: What the model wrote.
-            cut_off: The reply ran into a limit on its length, so it is no action.
+            cut_off: The reply ran into a limit on its length, so it is no action. Nor is one
+                that leaves a thought open.
         """
         if not isinstance(reply, str):
             raise InputError(f"a reply is text, not {type(reply).__name__}; act takes an action")
+        cut_off = Reply(reply, hit_limit=cut_off).is_cut_off
         if action := None if cut_off else written_action(reply):
             return self.act(action)
         step = self.act({})
-        return step._replace(text=f"{_CUT_OFF if cut_off else _NO_ACTION}\n{step.text}")
+        return step._replace(text=f"{CUT_OFF if cut_off else _NO_ACTION}\n{step.text}")
 
     def act(self, action: Mapping[str, Any]) -> Step:
         """Take an action that is parsed already: `{"action_type": tool, **arguments}`."""

@@ -22,7 +22,11 @@ def flawed_actions(task_id, split="test"):
     *work, report = env.run.episode.solution()
     mistakes = [{"action_type": "guess"}, {"action_type": work[0]["action_type"], "nonsense": 1}]
     if task_id == HUNT:
-        return [*mistakes, *work, report | {"report": report["report"] | {"hosts": ["NO-SUCH-HOST"]}}]
+        return [
+            *mistakes,
+            *work,
+            report | {"report": report["report"] | {"hosts": ["NO-SUCH-HOST"]}},
+        ]
     return [*mistakes, *work[:-1], report]
 
 

@@ -53,7 +53,12 @@ def test_a_model_that_is_shown_the_tools_can_call_them_as_its_template_has_it():
 
 @pytest.mark.parametrize(
     ("reply", "cut_off", "cause"),
-    [("", False, "no action"), (SUBMIT[:-1], False, "no action"), (SUBMIT, True, "cut off")],
+    [
+        ("", False, "no action"),
+        (SUBMIT[:-1], False, "no action"),
+        (SUBMIT, True, "before it was finished"),
+        (f"<think>I could send {SUBMIT} but", False, "before it was finished"),
+    ],
 )
 def test_a_reply_that_is_no_action_costs_a_step_and_is_explained(gateway, reply, cut_off, cause):
     step = gateway.step(reply, cut_off=cut_off)
