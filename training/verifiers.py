@@ -72,7 +72,7 @@ class BlueteamEnv(vf.Env[BlueteamEnvConfig]):
                     if step.done:
                         break
                     text = step.text
-            if trace.ok:  # a failed endpoint says nothing about the model
-                metrics = await asyncio.to_thread(env.metrics)
-                trace.record_reward("score", metrics.pop("score"))
-                trace.record_metrics(metrics)
+                if not trace.errors:  # a failed endpoint says nothing about the model
+                    metrics = await asyncio.to_thread(env.metrics)
+                    trace.record_reward("score", metrics.pop("score"))
+                    trace.record_metrics(metrics)

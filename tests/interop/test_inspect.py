@@ -68,13 +68,13 @@ def test_the_score_and_the_steps_are_those_of_blueteam_eval(task_id, tmp_path):
     assert shown == declared
 
 
-@pytest.mark.parametrize("limit", [("--message-limit", 10), ("--token-limit", 450)], ids=str)
+@pytest.mark.parametrize("limit", [("--message-limit", 8), ("--token-limit", 350)], ids=str)
 def test_an_episode_that_a_limit_cuts_off_is_graded_as_when_the_steps_run_out(limit, tmp_path):
-    actions = flawed_actions(RELEASED)[:4]
+    actions = flawed_actions(RELEASED)[:3]
     replies = [*map(as_call, actions), calls("list_flows")]
     score, _ = outcome(tmp_path, RELEASED, map(whole, replies), *limit)
     assert score["value"] == cut_short(RELEASED, actions) > 0
-    assert (score["metadata"]["steps"], score["metadata"]["submitted"]) == (4, False)
+    assert (score["metadata"]["steps"], score["metadata"]["submitted"]) == (3, False)
 
 
 def test_a_reply_that_is_cut_off_or_unparsable_costs_a_step_and_a_refusal_scores_0(tmp_path):

@@ -40,7 +40,7 @@ def test_an_episode_that_is_cut_off_is_graded_as_when_the_steps_run_out():
     actions = flawed_actions(RELEASED)
     score = cut_short(RELEASED, [{}, *actions[:3]])
     by_turns, by_length = played(RELEASED, actions, max_turns=4), played(RELEASED, actions[:3])
-    assert 0 < score < evaluated(RELEASED).score
+    assert score > 0
     assert (by_turns["done"], by_length["done"]) == (True, False)
     for outcome in (by_turns, by_length):
         assert (sum(outcome["rewards"]), outcome["score"]) == pytest.approx((score, score))

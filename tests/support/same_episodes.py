@@ -22,11 +22,8 @@ def flawed_actions(task_id, split="test"):
     *work, report = env.run.episode.solution()
     mistakes = [{"action_type": "guess"}, {"action_type": work[0]["action_type"], "nonsense": 1}]
     if task_id == HUNT:
-        return [
-            *mistakes,
-            *work,
-            report | {"report": report["report"] | {"hosts": ["NO-SUCH-HOST"]}},
-        ]
+        some = {"findings": report["report"]["findings"][1:]}
+        return [*mistakes, *work, report | {"report": report["report"] | some}]
     return [*mistakes, *work[:-1], report]
 
 
@@ -61,11 +58,9 @@ def evaluated(task_id):
 
 
 def cut_short(task_id, actions):
-    """The score of scenario 0 of the test split if the steps run out after these actions."""
+    """The score of scenario 0 of the test split if it is truncated after these actions."""
     env = make(task_id)
-    seen = env.reset(split="test", index=0)
+    env.reset(split="test", index=0)
     for action in actions:
-        seen = env.step(action)
-    while not seen.done:
-        seen = env.step({})
-    return seen.score
+        env.step(action)
+    return env.truncate().score
