@@ -3,11 +3,17 @@
 from pathlib import Path
 
 from blueteam_env.envs.environment import Environment, Task
+from blueteam_env.envs.gateway.enterprise import EnterpriseEpisode
 from blueteam_env.envs.gateway.episode import GatewayEpisode
 from blueteam_env.envs.gateway.models import GatewayAction, GatewayObservation
+from blueteam_env.scenarios.levels import level_rows
 
 _GENERATOR = "blueteam_env.scenarios.gateway.generator:generate"
 _BUNDLED = Path(__file__).parents[2] / "scenarios" / "gateway" / "data" / "bundled"
+_ENTERPRISE = "blueteam_env.scenarios.gateway.enterprise"
+_AGENTS = "blueteam_env.baselines.gateway.enterprise"
+_LEVELS = level_rows("enterprise", "gateway/enterprise/data/levels.toml")
+_FIRST_WITH_A_SHORTCUT_BAR = 4
 
 ENVIRONMENT = Environment(
     name="gateway",
@@ -54,6 +60,27 @@ ENVIRONMENT = Environment(
             may_be_clean=True,
             shortcut_bar=0.5,
         ),
+        *(
+            Task(
+                name,
+                "Stop a site's attackers with rules that hold whatever they change in reply.",
+                row["max_steps"],
+                f"{_ENTERPRISE}.cache:generate",
+                may_be_clean=True,
+                reference_bar=0.95,
+                shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
+                attributes=row,
+                is_guided=True,
+                episode=EnterpriseEpisode,
+                load=f"{_ENTERPRISE}.files:load",
+                export=f"{_ENTERPRISE}.files:export",
+                surface=f"{_ENTERPRISE}.surface:rows",
+                analyst=f"{_AGENTS}:analyst",
+                blind_agents=f"{_AGENTS}:BLIND",
+                shortcut_agents=f"{_AGENTS}:SHORTCUTS",
+            )
+            for level, (name, row) in enumerate(_LEVELS.items(), start=1)
+        ),
     ),
     load="blueteam_env.scenarios.gateway.files:load",
     export="blueteam_env.scenarios.gateway.files:export",
@@ -63,4 +90,5 @@ ENVIRONMENT = Environment(
     surface="blueteam_env.scenarios.gateway.surface:rows",
     catalogue="blueteam_env.scenarios.gateway.catalogue:entries",
     live_grader=True,
+    level_model=f"{_ENTERPRISE}.levels:Level",
 )

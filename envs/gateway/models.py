@@ -1,11 +1,12 @@
 """The gateway environment's action and observation."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from blueteam_env.envs.models import Action, Observation
+from blueteam_env.evidence.gateway.expressions import Per
 from blueteam_env.evidence.gateway.groups import GroupBy
 
 Count = Annotated[int, Field(ge=0, le=1_000_000_000)]
@@ -60,6 +61,11 @@ class GatewayAction(Action):
     blocked: bool | None = None
     last: Count | None = None
     offset: Count | None = None
+    expression: str | None = None
+    action: Literal["block", "limit"] | None = None
+    per: Per | None = None
+    sql: str | None = None
+    table: str | None = None
 
 
 class GatewayObservation(Observation):

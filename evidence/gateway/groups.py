@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from blueteam_env.evidence.gateway.batch import index
 from blueteam_env.evidence.gateway.request import Request, endpoint, network
+from blueteam_env.evidence.gateway.rules import Rule
 
 GroupBy = Literal[
     "ip",
@@ -20,6 +21,7 @@ GroupBy = Literal[
     "status_code",
     "request",
 ]
+_PAGE_SIZE = 8
 _KEYS: dict[GroupBy, Callable[[Request], str]] = {
     "ip": attrgetter("ip"),
     "network": lambda request: network(request.ip),
@@ -52,6 +54,25 @@ class Page(NamedTuple):
     groups: tuple[Group, ...]
     offset: int
     total: int
+
+
+class Look(NamedTuple):
+    """The arguments of `query_traffic`. `filters` are rules that a request must all break."""
+
+    group_by: GroupBy
+    filters: Sequence[Rule]
+    status_code: int | None
+    blocked: bool | None
+    last: int | None
+    offset: int
+
+    def at(self, requests: Sequence[Request]) -> tuple[Page, int]:
+        """A page, and how many match, given the requests that `filters` and `last` leave."""
+        if self.status_code is not None:
+            requests = [each for each in requests if each.status_code == self.status_code]
+        if self.blocked is not None:
+            requests = [each for each in requests if bool(each.blocked_by) == self.blocked]
+        return largest(requests, self.group_by, _PAGE_SIZE, self.offset), len(requests)
 
 
 def largest(requests: Sequence[Request], group_by: GroupBy, count: int, offset: int = 0) -> Page:

@@ -38,6 +38,27 @@ def shapes(family: str) -> dict[str, Shape]:
     return {name: Shape(name, family == "sql", **entry) for name, entry in entries.items()}
 
 
+def draw_blanks(dice: Dice) -> dict[str, str]:
+    lists = table("gateway/data/payloads.toml")["words"]
+    return {name: dice.pick(options) for name, options in lists.items()}
+
+
+def spell(dice: Dice, shape: Shape, words: Mapping[str, str], encoding: Encoding) -> str:
+    """A payload as it is sent."""
+    text = f"{shape.before}{shape.core}{shape.after}".format(
+        n=dice.integer(1000, 9999),
+        i=dice.integer(1, 30),
+        w=dice.text(string.ascii_lowercase, 4),
+        letter=dice.integer(48, 122),
+        **{**words, "end": ""},
+    )
+    if shape.is_sql:
+        text = encoding.restyle(dice, text)
+    if shape.after.endswith("{end}"):
+        text += words["end"]  # MySQL needs its space to be a real one
+    return encoding.escaped(text)
+
+
 @dataclass(frozen=True)
 class Payload:
     """One shape, aimed at one field."""
@@ -48,19 +69,8 @@ class Payload:
     encodings: Sequence[Encoding] = PLAIN[:1]
 
     def __call__(self, dice: Dice, _turn: int) -> Call:
-        shape, encoding = self.shape, dice.pick(self.encodings)
-        text = f"{shape.before}{shape.core}{shape.after}".format(
-            n=dice.integer(1000, 9999),
-            i=dice.integer(1, 30),
-            w=dice.text(string.ascii_lowercase, 4),
-            letter=dice.integer(48, 122),
-            **{**self.words, "end": ""},
-        )
-        if shape.is_sql:
-            text = encoding.restyle(dice, text)
-        if shape.after.endswith("{end}"):
-            text += self.words["end"]  # MySQL needs its space to be a real one
-        query = f"{self.field.parameter}={self.field.value}{encoding.escaped(text)}"
+        text = spell(dice, self.shape, self.words, dice.pick(self.encodings))
+        query = f"{self.field.parameter}={self.field.value}{text}"
         return Call("GET", self.field.path, query, dice.weighted({200: 6, 500: 3, 400: 1}))
 
     def attack(self, guises: Sequence[Guise], *techniques: str) -> Attack:
@@ -70,8 +80,7 @@ class Payload:
 
 def _aim(dice: Dice, scene: Scene, shape: Shape) -> Payload:
     field = dice.pick(scene.targets.fields)
-    lists = table("gateway/data/payloads.toml")["words"]
-    words = {name: dice.pick(options) for name, options in lists.items()}
+    words = draw_blanks(dice)
     is_number = field.value.isdigit() and dice.chance(0.6)
     return Payload(
         shape, field, words | {"quote": "'" * (not is_number), "domain": domain_name(dice)}

@@ -1,0 +1,1 @@
+"""gateway/enterprise: the public site of the simulated organisation, in ten levels."""

@@ -1,0 +1,57 @@
+"""The guide's queries, and the rule that it writes for each attacker."""
+
+from collections.abc import Iterable
+
+from blueteam_env.graders.gateway_enterprise import Hop
+from blueteam_env.scenarios.wordlists import table
+from blueteam_env.world.sensors.log import timestamp
+from blueteam_env.world.site.clients import traits
+from blueteam_env.world.site.programs import CLIENT_ID, SPREAD, Program
+from blueteam_env.world.site.shop import Shop, errands
+from blueteam_env.world.site.traffic import Traffic
+
+_QUERIES = "gateway/enterprise/data/trail.toml"
+_CHANGES = {SPREAD: "makes one try a session", CLIENT_ID: "sends no client id"}
+
+
+def tests(shop: Shop) -> dict[str, str]:
+    """For each trait, an expression that is true of the tries that show it."""
+    families = table("data/site_clients.toml")["families"]
+    ciphers = {name: each["tls"].split("_")[1] for name, each in families.items()}
+    blanks = {"home": shop.org.uplink.country, "script": shop.script_cookie, **ciphers}
+    return {name: test.format(**blanks) for name, test in table(_QUERIES)["tests"].items()}
+
+
+def trail(traffic: Traffic) -> list[Hop]:
+    """The same looks whoever attacks, so those that find nothing are paid for too."""
+    queries, shop = table(_QUERIES), traffic.shop
+    signs = list(enumerate(tests(shop).items()))
+    blanks = {
+        "today": timestamp(traffic.start)[:10],
+        "mask": " + ".join(f"iif({test}, {1 << place}, 0)" for place, (_, test) in signs),
+        "names": ", ".join(f"({1 << place}, '{name}')" for place, (name, _) in signs),
+    }
+    hunts = [
+        Hop(
+            **{
+                part: text.format(endpoint=shop.endpoints[name], **blanks)
+                for part, text in queries["hunt"].items()
+            }
+        )
+        for name in errands()
+    ]
+    return [*(Hop(**queries[name]) for name in ("endpoints", "normal", "partners")), *hunts]
+
+
+def rule_against(shop: Shop, attacker: Program) -> str:
+    endpoint = f"endpoint = '{shop.endpoints[attacker.errand.name]}'"
+    return " AND ".join([endpoint, *(tests(shop)[name] for name in attacker.fixed)])
+
+
+def reason_against(attacker: Program) -> str:
+    kept = " and ".join(traits()[name].about for name in attacker.fixed)
+    return f"Whatever else it changed during the log, it always {kept}, and no honest client does."
+
+
+def in_words(form: Iterable[str]) -> tuple[str, ...]:
+    return tuple(_CHANGES.get(each) or f"no longer {traits()[each].about}" for each in form)

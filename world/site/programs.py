@@ -1,0 +1,140 @@
+"""Programs that work one errand of the site. Attackers and approved partners are made alike."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from blueteam_env.world.dice import Dice
+from blueteam_env.world.outside import Uplink
+from blueteam_env.world.site.clients import Client, by_chance, combine, traits
+from blueteam_env.world.site.shop import Errand, Shop, Visit, errands
+
+SPREAD, CLIENT_ID = "spread", "client_id"
+MOST_CHANGES = 5  # so that a program has at most 32 forms
+_TRIAL = 0.09  # the share of a program's tries that it makes in each costly form
+
+
+@dataclass(frozen=True)
+class Program:
+    """A form of a program is the set of changes that it has made.
+
+    A change drops the trait of that name, or the client id; or, with `SPREAD`, makes each try from
+    a new address and session.
+
+    Attributes:
+        fixed: The traits that it cannot drop.
+        costs: The changes that it can make, each with the share of its yield that this costs.
+        fails: The share of its tries that the site refuses.
+        block: An address in the /24 from which it always comes, with that network's type.
+    """
+
+    errand: Errand
+    fixed: tuple[str, ...]
+    costs: dict[str, float]
+    fails: float
+    client_id: str | None = None
+    block: tuple[str, Uplink] | None = None
+
+    def forms(self) -> list[tuple[str, ...]]:
+        sizes = range(len(self.costs) + 1)
+        return [form for size in sizes for form in combinations(self.costs, size)]
+
+    def keeps(self, form: Collection[str]) -> float:
+        """The share of its yield that it keeps in a form."""
+        kept = 1.0
+        for change in form:
+            kept *= 1 - self.costs[change]
+        return kept
+
+    def traits_in(self, form: Collection[str]) -> list[str]:
+        return [*self.fixed, *(c for c in self.costs if c in traits() and c not in form)]
+
+
+def draw_program(
+    dice: Dice,
+    errand: Errand,
+    fixed: Sequence[str],
+    *,
+    costly: int,
+    stealth: float,
+    never: Collection[frozenset[str]] = (),
+) -> Program:
+    """A program with these fixed traits, `costly` that it is loath to drop, and others."""
+    room = len(fixed) + MOST_CHANGES - 2  # the other two changes are SPREAD and CLIENT_ID
+    others = combine([*fixed, *dice.shuffled(traits())], room, never)[len(fixed) :]
+    costs = {
+        name: round(dice.uniform(0.15, 0.35), 2) if place < costly else 0.0
+        for place, name in enumerate(others)
+    }
+    costs[SPREAD] = 0.0 if dice.chance(stealth) else round(dice.uniform(0.2, 0.5), 2)
+    return Program(errand, tuple(fixed), costs, dice.uniform(*errand.fails[1:]))
+
+
+def waves(dice: Dice, program: Program) -> Iterator[tuple[tuple[str, ...], float, float, float]]:
+    """What a program does during the log: forms, their shares of its tries, and from when to when.
+
+    Every change shows. Each free one is made in half of the waves, and each costly one is given one
+    short trial. Times are shares of the log's length.
+    """
+    free = [name for name, cost in program.costs.items() if not cost]
+    costly = [name for name, cost in program.costs.items() if cost]
+    turns = {name: dice.sample(range(4), 2) for name in free}
+    for turn in range(4):
+        form = tuple(name for name in free if turn in turns[name])
+        yield form, (1 - _TRIAL * len(costly)) / 4, turn / 4, (turn + 1) / 4
+    for name in costly:
+        start = dice.uniform(0, 0.85)
+        yield (name, *(each for each in free if dice.chance(0.5))), _TRIAL, start, start + 0.15
+
+
+@dataclass(frozen=True)
+class Operator:
+    """Runs programs.
+
+    Attributes:
+        stealth: At 0 a program goes straight to its work, from a few devices. At 1 it shops a
+            little first, as a new device each time, with the odd traits that any visitor has.
+        oddness: How many times their usual share of visitors have each trait by chance.
+    """
+
+    shop: Shop
+    stealth: float
+    oddness: float
+
+    def run(
+        self,
+        dice: Dice,
+        program: Program,
+        form: Collection[str],
+        tries: int,
+        span: tuple[float, float],
+        never: Collection[frozenset[str]] = (),
+    ) -> Iterator[Visit]:
+        """Visits in one form, until they have made so many tries."""
+        errand, used = program.errand, list[Client]()
+        client_id = None if CLIENT_ID in form else program.client_id
+        while tries > 0:
+            if used and SPREAD not in form and dice.chance(0.95 * (1 - self.stealth)):
+                client = dice.pick(used)
+            else:
+                used.append(client := self._client(dice, program, form, never))
+            visit = Visit(self.shop, dice, client, dice.uniform(*span), client_id)
+            cover = [n for n, each in errands().items() if dice.chance(each.share * self.stealth)]
+            visit.shop_for(cover, until=errand.name)
+            for _ in range(1 if SPREAD in form else dice.integer(*errand.tries)):
+                visit.attempt(errand, program.fails, is_probe=errand.name == "search")
+            tries -= len(visit.tries)
+            yield visit
+
+    def _client(
+        self, dice: Dice, program: Program, form: Collection[str], never: Collection[frozenset[str]]
+    ) -> Client:
+        chance = by_chance(dice, self.oddness * self.stealth)
+        barred = {*form, *(("hosting", "tethered", "abroad") if program.block else ())}
+        wanted = [*program.traits_in(form), *(each for each in chance if each not in barred)]
+        client = self.shop.clients.make(dice, combine(wanted, never=never))
+        if program.block is None:
+            return client
+        kind, near = program.block
+        ip = f"{near.ip.rpartition('.')[0]}.{dice.integer(1, 254)}"
+        return replace(client, network_type=kind, uplink=replace(near, ip=ip))
