@@ -30,8 +30,12 @@ class Stream(_Part, frozen=True):
     first: int = Field(ge=1)
     visits: tuple[int, ...] = Field(min_length=1)
 
+    @property
+    def ids(self) -> range:
+        return range(self.first, self.first + len(self.visits))
+
     def refusals(self, refused: Set[int]) -> list[bool]:
-        return [each in refused for each in range(self.first, self.first + len(self.visits))]
+        return [each in refused for each in self.ids]
 
 
 class Reply(Stream, frozen=True):
@@ -99,9 +103,8 @@ class Answers(_Part, frozen=True):
     lure: Lure | None = None
 
     @property
-    def restarts(self) -> list[int]:
-        replies = (reply for each in self.attackers for reply in each.replies)
-        return sorted(stream.first for stream in (self.honest, *replies))
+    def streams(self) -> list[Stream]:
+        return [self.honest, *(reply for each in self.attackers for reply in each.replies)]
 
     def spoilt(self, refused: Set[int]) -> set[int]:
         """The honest visits of which a request is refused."""

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from blueteam_env.envs.gateway.models import Count
 from blueteam_env.envs.gateway.verbs import GatewayVerbs, brief
 from blueteam_env.envs.models import Review
 from blueteam_env.envs.sql import SqlEpisode
-from blueteam_env.envs.verbs import verb
+from blueteam_env.envs.verbs import Verb, verb
 from blueteam_env.errors import ActionError, InputError
 from blueteam_env.evidence.gateway import expressions
 from blueteam_env.evidence.gateway.expressions import ExpressionRule, Per, refused_by, translated
@@ -42,6 +43,12 @@ an honest visit, so all of that visit's requests count as blocked."""
 
 
 class EnterpriseEpisode(SqlEpisode[EnterpriseScenario], GatewayVerbs[EnterpriseScenario]):
+    # Each of them reads the log here, or the hidden requests.
+    verbs: ClassVar[dict[str, Verb]] = {
+        name: replace(each, slow=True)
+        for name, each in (SqlEpisode.verbs | GatewayVerbs.verbs).items()
+    }
+
     def __init__(self, scenario: EnterpriseScenario) -> None:
         super().__init__(scenario)
         self.rules: dict[str, ExpressionRule] = {}
@@ -130,9 +137,7 @@ class EnterpriseEpisode(SqlEpisode[EnterpriseScenario], GatewayVerbs[EnterpriseS
         for each in self.scenario.key.answers.attackers:
             reply = each.best_reply(refused)
             if gain := reply.gain(refused):
-                how = (
-                    ", and ".join(reply.changes) or "goes on as it was"
-                )
+                how = ", and ".join(reply.changes) or "goes on as it was"
                 yield (
                     f"The {each.name} keeps {gain:.0%} of its yield: it {how}. {each.why}\n"
                     f"  A right rule: {each.rule}"
@@ -155,10 +160,11 @@ class EnterpriseEpisode(SqlEpisode[EnterpriseScenario], GatewayVerbs[EnterpriseS
     def _refused(self) -> set[int]:
         """The hidden requests that the rules refuse. A rule that fails there refuses none."""
         key = self.scenario.key
+        restarts = sorted(each.first for each in key.answers.streams)
         for rule in self.rules.values():
             if rule not in self._hidden_refusals:
                 try:
-                    ids = _read(key.present, refused_by, rule, key.answers.restarts)
+                    ids = _read(key.present, refused_by, rule, restarts)
                 except ActionError:
                     ids = []
                 self._hidden_refusals[rule] = ids

@@ -5,6 +5,7 @@ from typing import Any
 
 from blueteam_env.envs.actions import as_fields, find_verb, parse
 from blueteam_env.envs.gateway.episode import GatewayEpisode
+from blueteam_env.errors import ActionError
 from blueteam_env.evidence.gateway.rules import Rule
 from blueteam_env.evidence.gateway.traffic import Traffic
 from blueteam_env.graders.gateway import GatewayKey
@@ -30,6 +31,8 @@ def final_rules(accepted: Iterable[Mapping[str, Any] | None]) -> dict[str, Rule]
     nothing = GatewayScenario(tier="", key=GatewayKey((), frozenset()), traffic=Traffic(()))
     episode = GatewayEpisode(nothing)
     for action in accepted:
+        if action and action.get("action_type") == "add_rule":
+            raise ActionError("add_rule's expressions are SQL, which nginx and Express do not run")
         if action and changes_rules(action):
             verb, arguments = parse(_RULE_VERBS, as_fields(action))
             verb.call(episode, arguments)

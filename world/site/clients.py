@@ -15,6 +15,7 @@ _FACTS = "data/site_clients.toml"
 _PHONES = ("android", "ios")
 _CARRIER_ADDRESSES = 8  # in each country, which many phones share
 _NEWER_TLS, _ZSTD = 133, 123  # the versions of Chrome that brought them
+Never = Collection[frozenset[str]]  # sets of traits, none of which a client may have in full
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,7 @@ def traits() -> dict[str, Trait]:
     return {name: Trait(name, **entry) for name, entry in table(_FACTS)["traits"].items()}
 
 
-def combine(
-    wanted: Iterable[str], most: int | None = None, never: Collection[frozenset[str]] = ()
-) -> list[str]:
+def combine(wanted: Iterable[str], most: int | None = None, never: Never = ()) -> list[str]:
     """The first `most` of these traits that go together, and complete none of the sets `never`."""
     kept: list[str] = []
     taken: set[str] = set()

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.outside import Uplink
-from blueteam_env.world.site.clients import Client, by_chance, combine, traits
+from blueteam_env.world.site.clients import Client, Never, by_chance, combine, traits
 from blueteam_env.world.site.shop import Errand, Shop, Visit, errands
 
 SPREAD, CLIENT_ID = "spread", "client_id"
@@ -57,7 +57,7 @@ def draw_program(
     *,
     costly: int,
     stealth: float,
-    never: Collection[frozenset[str]] = (),
+    never: Never = (),
 ) -> Program:
     """A program with these fixed traits, `costly` that it is loath to drop, and others."""
     room = len(fixed) + MOST_CHANGES - 2  # the other two changes are SPREAD and CLIENT_ID
@@ -108,7 +108,7 @@ class Operator:
         form: Collection[str],
         tries: int,
         span: tuple[float, float],
-        never: Collection[frozenset[str]] = (),
+        never: Never = (),
     ) -> Iterator[Visit]:
         """Visits in one form, until they have made so many tries."""
         errand, used = program.errand, list[Client]()
@@ -126,9 +126,7 @@ class Operator:
             tries -= len(visit.tries)
             yield visit
 
-    def _client(
-        self, dice: Dice, program: Program, form: Collection[str], never: Collection[frozenset[str]]
-    ) -> Client:
+    def _client(self, dice: Dice, program: Program, form: Collection[str], never: Never) -> Client:
         chance = by_chance(dice, self.oddness * self.stealth)
         barred = {*form, *(("hosting", "tethered", "abroad") if program.block else ())}
         wanted = [*program.traits_in(form), *(each for each in chance if each not in barred)]

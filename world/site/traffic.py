@@ -3,15 +3,16 @@
 import string
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.founding import found
 from blueteam_env.world.internet import domain_name
 from blueteam_env.world.organisation import DAY, HOUR
 from blueteam_env.world.setting import Setting, Share
-from blueteam_env.world.site.clients import by_chance, combine, traits
+from blueteam_env.world.site.clients import Never, by_chance, combine, traits
 from blueteam_env.world.site.programs import CLIENT_ID, Operator, Program, draw_program, waves
 from blueteam_env.world.site.shop import Errand, Shop, Visit, errands
 from blueteam_env.world.state import World
@@ -21,6 +22,7 @@ _NEXT = 0.25  # how long the traffic goes on after the log, as a share of its le
 _FEWEST_NEXT = 1500  # requests
 _REPLY_TRIES = 60
 _STAFF = 0.02  # of the shoppers
+_SUBTLE = 0.5  # the stealth above which programs grow cunning
 _PLACES = ("hosting", "tethered", "abroad")
 _ORGANISATION = dict.fromkeys(Setting.model_fields, 0) | {
     "machines": 40,
@@ -51,6 +53,12 @@ class SiteSetting(BaseModel, frozen=True, extra="forbid", defer_build=True):
     lookalikes: float = Field(ge=0, le=0.12)
     partners: int = Field(ge=0, le=12)
     stealth: Share
+
+    @model_validator(mode="after")
+    def _has_traits_enough(self) -> Self:
+        if self.stealth <= _SUBTLE and (self.fixed > 2 or self.attackers > 4):
+            raise ValueError(f"over 2 fixed traits or 4 attackers need a stealth over {_SUBTLE}")
+        return self
 
 
 @dataclass(frozen=True)
@@ -107,7 +115,7 @@ class _Day:
     def __init__(self, dice: Dice, setting: SiteSetting, traffic: Traffic) -> None:
         self._dice, self._setting, self._traffic, self._shop = dice, setting, traffic, traffic.shop
         self._operator = Operator(traffic.shop, setting.stealth, 0.4 + 0.6 * setting.stealth)
-        self._grips = ("plain", "subtle") if setting.stealth > 0.5 else ("plain",)
+        self._grips = ("plain", "subtle") if setting.stealth > _SUBTLE else ("plain",)
         self._threats = self._draw_attackers(dice.fork("attackers"))
         self._never = [frozenset(each.fixed) for each in self._threats]
 
@@ -123,11 +131,11 @@ class _Day:
         after = (traffic.end, traffic.end + share * LOG_HOURS * HOUR)
         for number, (partner, _) in enumerate(traffic.partners):
             own = dice.fork(f"partner {number} at work")
-            traffic.log += self._work(own, partner, (traffic.start, traffic.end), 1, self._never)
-            traffic.next += self._work(own, partner, after, share, self._never)
+            traffic.log += self._work(own, partner, (traffic.start, traffic.end), 1)
+            traffic.next += self._work(own, partner, after, share)
         for number, attacker in enumerate(traffic.attackers):
             own = dice.fork(f"attacker {number} at work")
-            traffic.log += self._work(own, attacker, (traffic.start, traffic.end), 1, ())
+            traffic.log += self._work(own, attacker, (traffic.start, traffic.end), 1)
             traffic.replies.append(self._replies(own, attacker))
         made = sum(len(visit.requests) for visit, _ in traffic.log)
         left = max(setting.requests - made, setting.requests // 2)
@@ -137,31 +145,35 @@ class _Day:
     def _draw_attackers(self, dice: Dice) -> list[Program]:
         """Careless ones each take another errand, while there is one."""
         setting, kinds = self._setting, list(errands().values())
-        pool = dice.shuffled(kinds * 2) if setting.stealth > 0.5 else dice.shuffled(kinds) * 2
-        return [self._program(dice, errand, ()) for errand in pool[: setting.attackers]]
+        pool = dice.shuffled(kinds * 2) if setting.stealth > _SUBTLE else dice.shuffled(kinds) * 2
+        sets: list[list[str]] = []
+        for _ in range(setting.attackers):
+            sets.append(self._fixed(dice, list(map(frozenset, sets))))
+        return [
+            self._program(dice, errand, own, [frozenset(each) for each in sets if each is not own])
+            for errand, own in zip(pool, sets, strict=False)
+        ]
 
-    def _program(
-        self,
-        dice: Dice,
-        errand: Errand,
-        never: Sequence[frozenset[str]],
-        first: Sequence[str] = (),
-    ) -> Program:
-        setting = self._setting
+    def _fixed(self, dice: Dice, never: Never, first: Sequence[str] = ()) -> list[str]:
         firm = dice.shuffled(name for name, each in traits().items() if each.grip in self._grips)
-        fixed = combine([*first, *firm], setting.fixed, never)
-        return draw_program(
-            dice, errand, fixed, costly=setting.costly, stealth=setting.stealth, never=never
-        )
+        return combine([*first, *firm], self._setting.fixed, never)
+
+    def _program(self, dice: Dice, errand: Errand, fixed: Sequence[str], never: Never) -> Program:
+        costly, stealth = self._setting.costly, self._setting.stealth
+        return draw_program(dice, errand, fixed, costly=costly, stealth=stealth, never=never)
+
+    def _never_for(self, program: Program) -> Never:
+        """Nobody but an attacker has all its fixed traits, not even another attacker."""
+        return [each for each in self._never if each != frozenset(program.fixed)]
 
     def _partner(self, dice: Dice) -> tuple[Program, Approval]:
         """Half of them work beside an attacker, with all but one of its fixed traits."""
         like = dice.pick(self._threats)
         if dice.chance(0.5):
-            shared = dice.sample(like.fixed, len(like.fixed) - 1)
-            program = self._program(dice, like.errand, self._never, shared)
+            errand, shared = like.errand, dice.sample(like.fixed, len(like.fixed) - 1)
         else:
-            program = self._program(dice, dice.pick(list(errands().values())), self._never)
+            errand, shared = dice.pick(list(errands().values())), []
+        program = self._program(dice, errand, self._fixed(dice, self._never, shared), self._never)
         approval = self._approval(dice, program.errand)
         moves = {"tethered", "relayed"} & set(program.fixed) or {*_PLACES} & set(program.costs)
         if moves or dice.chance(0.4):
@@ -196,7 +208,7 @@ class _Day:
             idle = self._approval(dice, dice.pick(kinds), has_lapsed=dice.chance(0.4))
             self._traffic.approvals.append(idle)
         for each in self._threats:
-            if self._setting.stealth > 0.5 and dice.chance(0.5):
+            if self._setting.stealth > _SUBTLE and dice.chance(0.5):
                 errand = each.errand if dice.chance(0.6) else dice.pick(kinds)
                 leaked = self._approval(dice, errand, has_lapsed=errand is each.errand)
                 self._traffic.approvals.append(leaked)
@@ -210,9 +222,8 @@ class _Day:
         program: Program,
         span: tuple[float, float],
         scale: float,
-        never: Sequence[frozenset[str]],
     ) -> Iterator[tuple[Visit, Program]]:
-        start, length = span[0], span[1] - span[0]
+        start, length, never = span[0], span[1] - span[0], self._never_for(program)
         tries = self._setting.tries * scale * dice.uniform(0.8, 1.25)
         for form, share, first, last in list(waves(dice, program)):
             when = (start + first * length, start + last * length)
@@ -221,10 +232,10 @@ class _Day:
 
     def _replies(self, dice: Dice, attacker: Program) -> dict[tuple[str, ...], list[Visit]]:
         """Each is a stretch of work at the pace that the log shows."""
-        end = self._traffic.end
+        end, never = self._traffic.end, self._never_for(attacker)
         span = (end, end + LOG_HOURS * HOUR * _REPLY_TRIES / self._setting.tries)
         return {
-            form: list(self._operator.run(dice, attacker, form, _REPLY_TRIES, span))
+            form: list(self._operator.run(dice, attacker, form, _REPLY_TRIES, span, never))
             for form in attacker.forms()
         }
 
