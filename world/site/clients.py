@@ -155,7 +155,7 @@ class Clients:
     def _language(self, dice: Dice, has: frozenset[str], country: str) -> str:
         if "foreign_language" in has:
             country = _another(dice, country, (self._home, *self._others))
-        language = self._facts["languages"][country]
+        language: str = self._facts["languages"][country]
         return f"{language}-{country},{language};q=0.9" + ",en;q=0.8" * (language != "en")
 
     def _order(self, dice: Dice, has: frozenset[str], family: str, *, has_hints: bool) -> str:
