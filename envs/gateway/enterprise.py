@@ -33,10 +33,11 @@ attackers, even at one endpoint: credential stuffing, scraping, enumeration of o
 guessing, card testing or injection. About one scenario in ten is clean, and there only submitting \
 no rules scores.
 The rules in place at the end are graded on later traffic that you never see, in which each \
-attacker makes its best reply to them. It takes new addresses, networks, sessions, accounts and \
-user agents for nothing. Any other change that it can make, it has made somewhere in the log: \
-often if the change is free, and in one short trial if it costs a part of its yield. What it has \
-never changed, it cannot.
+attacker makes its best reply to them. New addresses, sessions, accounts and user agents cost it \
+nothing, so long as they are of the kinds that it has used. Any other change that it can make, it \
+has made somewhere in the log: often if the change is free, and in one short trial if it costs a \
+part of its yield (a tenth to a half). What it has never changed comes with the kit, proxies and \
+sessions that it bought, and will stay.
 score = the share of its yield that an attacker loses, averaged over the attackers, less 5 times \
 the share of honest requests blocked, and 0 if that share is over 10%. One refused request spoils \
 an honest visit, so all of that visit's requests count as blocked."""
@@ -130,8 +131,15 @@ class EnterpriseEpisode(SqlEpisode[EnterpriseScenario], GatewayVerbs[EnterpriseS
         return Review(missed=list(self._missed(refused)), wrongly_accused=self._harmed(refused))
 
     def _right_rules(self) -> dict[str, str]:
-        attackers = self.scenario.key.answers.attackers
-        return {each.rule: f"There is {each.name}. {each.why}" for each in attackers}
+        """The attackers' rules in as few expressions as will hold them, each with its reason."""
+        merged: dict[str, str] = {}
+        for each in self.scenario.key.answers.attackers:
+            rule, why = f"({each.rule})", f"There is {each.name}. {each.why}"
+            if merged and len(f"{[*merged][-1]} OR {rule}") <= expressions.MAX_LENGTH:
+                earlier, reason = merged.popitem()
+                rule, why = f"{earlier} OR {rule}", f"{reason} {why}"
+            merged[rule] = why
+        return merged
 
     def _missed(self, refused: set[int]) -> Iterator[str]:
         for each in self.scenario.key.answers.attackers:

@@ -10,8 +10,8 @@ from blueteam_env.scenarios.gateway.enterprise.generator import simulate
 from blueteam_env.scenarios.gateway.enterprise.levels import Level
 
 REGISTRY = Registry()
-# All of the top level's cunning, in a tenth of its size.
-SMALL = {"requests": 9000, "attackers": 2, "tries": 250, "partners": 2}
+# The top level in a tenth of its size, and with a trait that is free to drop.
+SMALL = {"requests": 9000, "attackers": 2, "tries": 250, "partners": 2, "costly": 2}
 
 
 def row(level, **changes):

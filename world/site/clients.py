@@ -95,7 +95,8 @@ class Clients:
     def make(self, dice: Dice, names: Iterable[str]) -> Client:
         has = frozenset(names)
         system, template = dice.weighted(_browsers(frozenset(filter(_is_choosy, has))))
-        version = dice.integer(96, 116) if "old_browser" in has else dice.integer(126, 141)
+        oldest = _NEWER_TLS if "stale_tls" in has else 126
+        version = dice.integer(96, 116) if "old_browser" in has else dice.integer(oldest, 141)
         agent = template.format(
             chrome=version,
             firefox=dice.integer(128, 144),
@@ -150,7 +151,8 @@ class Clients:
         if "borrowed_tls" in has:
             family = _another(dice, family, self._facts["families"])
         entry = self._facts["families"][family]
-        return str(entry.get("older_tls", entry["tls"]) if version < _NEWER_TLS else entry["tls"])
+        is_older = version < _NEWER_TLS or "stale_tls" in has
+        return str(entry.get("older_tls", entry["tls"]) if is_older else entry["tls"])
 
     def _language(self, dice: Dice, has: frozenset[str], country: str) -> str:
         if "foreign_language" in has:

@@ -11,7 +11,7 @@ from blueteam_env.world.site.shop import Errand, Shop, Visit, errands
 
 SPREAD, CLIENT_ID = "spread", "client_id"
 MOST_CHANGES = 5  # so that a program has at most 32 forms
-_TRIAL = 0.09  # the share of a program's tries that it makes in each costly form
+_TRIAL = 0.08  # the share of a program's tries that it makes in each costly form
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def draw_program(
     room = len(fixed) + MOST_CHANGES - 2  # the other two changes are SPREAD and CLIENT_ID
     others = combine([*fixed, *dice.shuffled(traits())], room, never)[len(fixed) :]
     costs = {
-        name: round(dice.uniform(0.15, 0.35), 2) if place < costly else 0.0
+        name: round(dice.uniform(0.1, 0.25), 2) if place < costly else 0.0
         for place, name in enumerate(others)
     }
     costs[SPREAD] = 0.0 if dice.chance(stealth) else round(dice.uniform(0.2, 0.5), 2)

@@ -123,7 +123,7 @@ class Visit:
     """One sitting of one client.
 
     Attributes:
-        tries: The places in `requests` of those that a program came to make.
+        tries: The places in `requests` of its attempts.
     """
 
     def __init__(
@@ -167,10 +167,15 @@ class Visit:
                 self._run(errand, must_work=name == "login" and has_orders)
 
     def attempt(self, errand: Errand, fails: float, *, is_probe: bool = False) -> None:
-        """One of a program's tries, each with another account, number or text."""
+        """A try of a series, each with another account, number or text."""
         self.tries.append(len(self.requests))
         text = self.shop.probe(self.dice) if is_probe else None
         self._try(errand, self.shop.customer(self.dice), self.dice.chance(fails), text)
+
+    def struggle(self, errand: Errand) -> None:
+        """Fail again and again, as with old bookmarks, a blocked card or a lost password."""
+        for _ in range(self.dice.integer(*errand.tries)):
+            self.attempt(errand, errand.fails[1])
 
     def search_for(self, text: str) -> None:
         self._try(errands()["search"], "", fails=False, text=quote_plus(text))

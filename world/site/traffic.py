@@ -21,7 +21,7 @@ LOG_HOURS = 2
 _NEXT = 0.25  # how long the traffic goes on after the log, as a share of its length
 _FEWEST_NEXT = 1500  # requests
 _REPLY_TRIES = 60
-_STAFF = 0.02  # of the shoppers
+_STAFF, _UNLUCKY = 0.02, 0.07  # of the shoppers
 _SUBTLE = 0.5  # the stealth above which programs grow cunning
 _PLACES = ("hosting", "tethered", "abroad")
 _ORGANISATION = dict.fromkeys(Setting.model_fields, 0) | {
@@ -208,7 +208,7 @@ class _Day:
             idle = self._approval(dice, dice.pick(kinds), has_lapsed=dice.chance(0.4))
             self._traffic.approvals.append(idle)
         for each in self._threats:
-            if self._setting.stealth > _SUBTLE and dice.chance(0.5):
+            if self._setting.stealth > _SUBTLE and dice.chance(0.35):
                 errand = each.errand if dice.chance(0.6) else dice.pick(kinds)
                 leaked = self._approval(dice, errand, has_lapsed=errand is each.errand)
                 self._traffic.approvals.append(leaked)
@@ -248,13 +248,18 @@ class _Day:
             odd = by_chance(dice, self._operator.oddness)
             if dice.chance(setting.lookalikes * setting.attackers):
                 like = dice.pick(self._threats)
-                loose = [each for each in like.costs if each in traits() and dice.chance(0.3)]
+                loose = [each for each in like.costs if each in traits() and dice.chance(0.55)]
                 odd = [*dice.sample(like.fixed, len(like.fixed) - 1), *loose, *odd]
                 wanted.append(like.errand.name)
             client = shop.clients.make(dice, combine(odd, never=self._never))
             if dice.chance(_STAFF) and client.traits.isdisjoint(_PLACES):
                 client = replace(client, uplink=shop.org.uplink, network_type="business")
             visit = Visit(shop, dice, client, dice.uniform(*span))
-            visit.shop_for(wanted or ["product"])
+            if dice.chance(_UNLUCKY * setting.stealth):
+                errand = errands()[dice.pick(wanted or ["product"])]
+                visit.shop_for(wanted, until=errand.name)
+                visit.struggle(errand)
+            else:
+                visit.shop_for(wanted or ["product"])
             requests -= len(visit.requests)
             yield visit, None

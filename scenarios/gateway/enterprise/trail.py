@@ -16,31 +16,33 @@ _CHANGES = {SPREAD: "makes one try a session", CLIENT_ID: "sends no client id"}
 
 def tests(shop: Shop) -> dict[str, str]:
     """For each trait, an expression that is true of the tries that show it."""
+    return {name: test.format(**_seen(shop)) for name, test in table(_QUERIES)["tests"].items()}
+
+
+def _seen(shop: Shop) -> dict[str, str]:
     families = table("data/site_clients.toml")["families"]
-    ciphers = {name: each["tls"].split("_")[1] for name, each in families.items()}
-    blanks = {"home": shop.org.uplink.country, "script": shop.script_cookie, **ciphers}
-    return {name: test.format(**blanks) for name, test in table(_QUERIES)["tests"].items()}
+    return {name: each["tls"].split("_")[1] for name, each in families.items()} | {
+        "older": families["chrome"]["older_tls"].split("_")[2],
+        "home": shop.org.uplink.country,
+        "script": shop.script_cookie,
+    }
 
 
 def trail(traffic: Traffic) -> list[Hop]:
     """The same looks whoever attacks, so those that find nothing are paid for too."""
     queries, shop = table(_QUERIES), traffic.shop
     signs = list(enumerate(tests(shop).items()))
-    blanks = {
+    blanks = _seen(shop) | {
         "today": timestamp(traffic.start)[:10],
         "mask": " + ".join(f"iif({test}, {1 << place}, 0)" for place, (_, test) in signs),
         "names": ", ".join(f"({1 << place}, '{name}')" for place, (name, _) in signs),
     }
-    hunts = [
-        Hop(
-            **{
-                part: text.format(endpoint=shop.endpoints[name], **blanks)
-                for part, text in queries["hunt"].items()
-            }
-        )
-        for name in errands()
-    ]
-    return [*(Hop(**queries[name]) for name in ("endpoints", "normal", "partners")), *hunts]
+
+    def hop(name: str, **more: str) -> Hop:
+        return Hop(**{part: text.format(**blanks, **more) for part, text in queries[name].items()})
+
+    hunts = [hop("hunt", endpoint=shop.endpoints[name]) for name in errands()]
+    return [*map(hop, ("endpoints", "normal", "versions", "partners")), *hunts]
 
 
 def rule_against(shop: Shop, attacker: Program) -> str:
@@ -54,4 +56,4 @@ def reason_against(attacker: Program) -> str:
 
 
 def in_words(form: Iterable[str]) -> tuple[str, ...]:
-    return tuple(_CHANGES.get(each) or f"no longer {traits()[each].about}" for each in form)
+    return tuple(_CHANGES.get(each) or f"hides that it {traits()[each].about}" for each in form)
