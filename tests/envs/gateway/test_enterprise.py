@@ -12,6 +12,7 @@ from blueteam_env.envs.models import ResetOptions
 from blueteam_env.envs.run import Run
 from blueteam_env.errors import ActionError, EpisodeStateError, InputError
 from blueteam_env.scenarios.gateway.enterprise import trail
+from blueteam_env.training import demonstration, environment_factory, task_rows
 from blueteam_env.world.site.clients import traits
 from blueteam_env.world.site.programs import SPREAD
 from blueteam_env.world.site.shop import errands
@@ -229,3 +230,14 @@ def test_a_row_of_ones_own_must_have_traits_enough(tmp_path):
     (tmp_path / "mine.json").write_text(json.dumps(level))
     with pytest.raises(InputError, match="need a stealth over"):
         make("gateway/mine", scenarios=tmp_path)
+
+
+def test_a_trainer_can_play_the_guides_demonstration():
+    (given,) = task_rows("gateway/enterprise@1", n=1)
+    assert given["environment"] == "gateway/enterprise"
+    rollout = environment_factory("gateway/enterprise@1")["gateway/enterprise"]()
+    rollout.reset(**given)
+    for message in demonstration("gateway/enterprise@1", given["seed"])["messages"]:
+        for call in message.get("tool_calls", ()):
+            getattr(rollout, call["function"]["name"])(**call["function"]["arguments"])
+    assert rollout.get_reward() == 1
