@@ -1,6 +1,6 @@
 """Programs that work one errand of the site. Attackers and approved partners are made alike."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -10,8 +10,8 @@ from blueteam_env.world.site.clients import Client, Never, by_chance, combine, t
 from blueteam_env.world.site.shop import Errand, Shop, Visit, errands
 
 SPREAD, CLIENT_ID = "spread", "client_id"
-MOST_CHANGES = 5  # so that a program has at most 32 forms
-_TRIAL = 0.08  # the share of a program's tries that it makes in each costly form
+_TRIAL = 30  # tries in each costly form
+_TURNS, _TRIAL_LENGTH = 4, 0.15
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Program:
         fixed: The traits that it cannot drop.
         costs: The changes that it can make, each with the share of its yield that this costs.
         fails: The share of its tries that the site refuses.
+        tries: How many it makes during the log.
+        stint: When it works, in shares of the log's length.
+        attacker: The number of the attacker whose kit it is. None for a partner's.
+        price: The share of that attacker's yield that it costs to turn to this kit.
         block: An address in the /24 from which it always comes, with that network's type.
     """
 
@@ -32,6 +36,10 @@ class Program:
     fixed: tuple[str, ...]
     costs: dict[str, float]
     fails: float
+    tries: float
+    stint: tuple[float, float]
+    attacker: int | None = None
+    price: float = 0
     client_id: str | None = None
     block: tuple[str, Uplink] | None = None
 
@@ -41,7 +49,7 @@ class Program:
 
     def keeps(self, form: Collection[str]) -> float:
         """The share of its yield that it keeps in a form."""
-        kept = 1.0
+        kept = 1.0 - self.price
         for change in form:
             kept *= 1 - self.costs[change]
         return kept
@@ -50,41 +58,23 @@ class Program:
         return [*self.fixed, *(c for c in self.costs if c in traits() and c not in form)]
 
 
-def draw_program(
-    dice: Dice,
-    errand: Errand,
-    fixed: Sequence[str],
-    *,
-    costly: int,
-    stealth: float,
-    never: Never = (),
-) -> Program:
-    """A program with these fixed traits, `costly` that it is loath to drop, and others."""
-    room = len(fixed) + MOST_CHANGES - 2  # the other two changes are SPREAD and CLIENT_ID
-    others = combine([*fixed, *dice.shuffled(traits())], room, never)[len(fixed) :]
-    costs = {
-        name: round(dice.uniform(0.1, 0.25), 2) if place < costly else 0.0
-        for place, name in enumerate(others)
-    }
-    costs[SPREAD] = 0.0 if dice.chance(stealth) else round(dice.uniform(0.2, 0.5), 2)
-    return Program(errand, tuple(fixed), costs, dice.uniform(*errand.fails[1:]))
-
-
 def waves(dice: Dice, program: Program) -> Iterator[tuple[tuple[str, ...], float, float, float]]:
-    """What a program does during the log: forms, their shares of its tries, and from when to when.
+    """What a program does during its stint: forms, their tries, and from when to when.
 
     Every change shows. Each free one is made in half of the waves, and each costly one is given one
-    short trial. Times are shares of the log's length.
+    short trial. Times are shares of the stint's length.
     """
     free = [name for name, cost in program.costs.items() if not cost]
     costly = [name for name, cost in program.costs.items() if cost]
-    turns = {name: dice.sample(range(4), 2) for name in free}
-    for turn in range(4):
+    turns = {name: dice.sample(range(_TURNS), _TURNS // 2) for name in free}
+    for turn in range(_TURNS):
         form = tuple(name for name in free if turn in turns[name])
-        yield form, (1 - _TRIAL * len(costly)) / 4, turn / 4, (turn + 1) / 4
+        tries = (program.tries - _TRIAL * len(costly)) / _TURNS
+        yield form, tries, turn / _TURNS, (turn + 1) / _TURNS
     for name in costly:
-        start = dice.uniform(0, 0.85)
-        yield (name, *(each for each in free if dice.chance(0.5))), _TRIAL, start, start + 0.15
+        form = (name, *(each for each in free if dice.chance(0.5)))
+        start = dice.uniform(0, 1 - _TRIAL_LENGTH)
+        yield form, _TRIAL, start, start + _TRIAL_LENGTH
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,27 @@
-"""Some hours of the site's traffic, and the hour that follows them."""
+"""Some hours of the site's traffic, and what follows them."""
 
 import string
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Self
-
-from pydantic import BaseModel, Field, model_validator
 
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.founding import found
 from blueteam_env.world.internet import domain_name
 from blueteam_env.world.organisation import DAY, HOUR
-from blueteam_env.world.setting import Setting, Share
+from blueteam_env.world.setting import Setting
 from blueteam_env.world.site.clients import Never, by_chance, combine, traits
-from blueteam_env.world.site.programs import CLIENT_ID, Operator, Program, draw_program, waves
+from blueteam_env.world.site.kits import Workshop
+from blueteam_env.world.site.programs import CLIENT_ID, Operator, Program, waves
+from blueteam_env.world.site.setting import SiteSetting
 from blueteam_env.world.site.shop import Errand, Shop, Visit, errands
 from blueteam_env.world.state import World
 
+Replies = dict[tuple[str, ...], list[Visit]]  # by form
 LOG_HOURS = 2
 _NEXT = 0.25  # how long the traffic goes on after the log, as a share of its length
 _FEWEST_NEXT = 1500  # requests
 _REPLY_TRIES = 60
 _STAFF, _UNLUCKY = 0.02, 0.07  # of the shoppers
-_SUBTLE = 0.5  # the stealth above which programs grow cunning
 _PLACES = ("hosting", "tethered", "abroad")
 _ORGANISATION = dict.fromkeys(Setting.model_fields, 0) | {
     "machines": 40,
@@ -30,35 +29,6 @@ _ORGANISATION = dict.fromkeys(Setting.model_fields, 0) | {
     "events": 2000,
     "steps": 3,
 }
-
-
-class SiteSetting(BaseModel, frozen=True, extra="forbid", defer_build=True):
-    """Attributes:
-    requests: About how many the log holds.
-    attackers: Unrelated ones. Two may work the same errand.
-    tries: About how many each program makes during the log.
-    fixed: How many traits an attacker cannot drop. No honest client has them all.
-    costly: How many more it can drop only at a cost.
-    lookalikes: For each attacker, the share of shoppers that lack just one of its fixed traits.
-    partners: Approved programs that behave as attackers do.
-    stealth: How much a program looks like a shopper. Above a half, its fixed traits may be
-        subtle ones, and it may show a client id that is not its own.
-    """
-
-    requests: int = Field(ge=1000, le=200_000)
-    attackers: int = Field(ge=1, le=8)
-    tries: int = Field(ge=100, le=2000)
-    fixed: int = Field(ge=1, le=3)
-    costly: int = Field(ge=0, le=3)
-    lookalikes: float = Field(ge=0, le=0.12)
-    partners: int = Field(ge=0, le=12)
-    stealth: Share
-
-    @model_validator(mode="after")
-    def _has_traits_enough(self) -> Self:
-        if self.stealth <= _SUBTLE and (self.fixed > 2 or self.attackers > 4):
-            raise ValueError(f"over 2 fixed traits or 4 attackers need a stealth over {_SUBTLE}")
-        return self
 
 
 @dataclass(frozen=True)
@@ -80,19 +50,20 @@ class Traffic:
     """Visits, each with the program that made it if one did.
 
     Attributes:
+        kits: The attackers' programs.
         log: All that happened during the log.
         next: The honest visits that follow.
-        replies: For each attacker and each of its forms, the visits that it would make next.
+        replies: For each kit and each of its forms, the visits that it would make next.
     """
 
     shop: Shop
     start: float
-    attackers: list[Program] = field(default_factory=list)
+    kits: list[Program] = field(default_factory=list)
     partners: list[tuple[Program, Approval]] = field(default_factory=list)
     approvals: list[Approval] = field(default_factory=list)
     log: list[tuple[Visit, Program | None]] = field(default_factory=list)
     next: list[tuple[Visit, Program | None]] = field(default_factory=list)
-    replies: list[dict[tuple[str, ...], list[Visit]]] = field(default_factory=list)
+    replies: list[Replies] = field(default_factory=list)
 
     @property
     def end(self) -> float:
@@ -115,8 +86,8 @@ class _Day:
     def __init__(self, dice: Dice, setting: SiteSetting, traffic: Traffic) -> None:
         self._dice, self._setting, self._traffic, self._shop = dice, setting, traffic, traffic.shop
         self._operator = Operator(traffic.shop, setting.stealth, 0.4 + 0.6 * setting.stealth)
-        self._grips = ("plain", "subtle") if setting.stealth > _SUBTLE else ("plain",)
-        self._threats = self._draw_attackers(dice.fork("attackers"))
+        self._workshop = Workshop(setting)
+        self._threats = self._workshop.kits(dice.fork("attackers"))
         self._never = [frozenset(each.fixed) for each in self._threats]
 
     def live(self, *, is_attacked: bool) -> None:
@@ -126,54 +97,36 @@ class _Day:
         ]
         traffic.approvals = [approval for _, approval in traffic.partners]
         threats = self._file_others(dice.fork("approvals"))
-        traffic.attackers = threats if is_attacked else []
+        traffic.kits = threats if is_attacked else []
         share = max(_NEXT, _FEWEST_NEXT / setting.requests)
         after = (traffic.end, traffic.end + share * LOG_HOURS * HOUR)
         for number, (partner, _) in enumerate(traffic.partners):
             own = dice.fork(f"partner {number} at work")
             traffic.log += self._work(own, partner, (traffic.start, traffic.end), 1)
             traffic.next += self._work(own, partner, after, share)
-        for number, attacker in enumerate(traffic.attackers):
-            own = dice.fork(f"attacker {number} at work")
-            traffic.log += self._work(own, attacker, (traffic.start, traffic.end), 1)
-            traffic.replies.append(self._replies(own, attacker))
+        for number, kit in enumerate(traffic.kits):
+            own = dice.fork(f"kit {number} at work")
+            traffic.log += self._work(own, kit, (traffic.start, traffic.end), 1)
+            traffic.replies.append(self._replies(own, kit))
         made = sum(len(visit.requests) for visit, _ in traffic.log)
         left = max(setting.requests - made, setting.requests // 2)
         traffic.log += self._shoppers(dice.fork("shoppers"), left, (traffic.start, traffic.end))
         traffic.next += self._shoppers(dice.fork("later shoppers"), int(left * share), after)
 
-    def _draw_attackers(self, dice: Dice) -> list[Program]:
-        """Careless ones each take another errand, while there is one."""
-        setting, kinds = self._setting, list(errands().values())
-        pool = dice.shuffled(kinds * 2) if setting.stealth > _SUBTLE else dice.shuffled(kinds) * 2
-        sets: list[list[str]] = []
-        for _ in range(setting.attackers):
-            sets.append(self._fixed(dice, list(map(frozenset, sets))))
-        return [
-            self._program(dice, errand, own, [frozenset(each) for each in sets if each is not own])
-            for errand, own in zip(pool, sets, strict=False)
-        ]
-
-    def _fixed(self, dice: Dice, never: Never, first: Sequence[str] = ()) -> list[str]:
-        firm = dice.shuffled(name for name, each in traits().items() if each.grip in self._grips)
-        return combine([*first, *firm], self._setting.fixed, never)
-
-    def _program(self, dice: Dice, errand: Errand, fixed: Sequence[str], never: Never) -> Program:
-        costly, stealth = self._setting.costly, self._setting.stealth
-        return draw_program(dice, errand, fixed, costly=costly, stealth=stealth, never=never)
-
     def _never_for(self, program: Program) -> Never:
-        """Nobody but an attacker has all its fixed traits, not even another attacker."""
+        """Nobody else has all of a kit's fixed traits, not even another kit."""
         return [each for each in self._never if each != frozenset(program.fixed)]
 
     def _partner(self, dice: Dice) -> tuple[Program, Approval]:
-        """Half of them work beside an attacker, with all but one of its fixed traits."""
+        """Half of them work beside a kit, with all but one of its fixed traits."""
         like = dice.pick(self._threats)
         if dice.chance(0.5):
             errand, shared = like.errand, dice.sample(like.fixed, len(like.fixed) - 1)
         else:
             errand, shared = dice.pick(list(errands().values())), []
-        program = self._program(dice, errand, self._fixed(dice, self._never, shared), self._never)
+        fixed = self._workshop.fixed(dice, self._never, shared)
+        is_brief = dice.chance(self._setting.spares / 4)
+        program = self._workshop.program(dice, errand, fixed, self._never, is_brief=is_brief)
         approval = self._approval(dice, program.errand)
         moves = {"tethered", "relayed"} & set(program.fixed) or {*_PLACES} & set(program.costs)
         if moves or dice.chance(0.4):
@@ -199,7 +152,7 @@ class _Day:
         )
 
     def _file_others(self, dice: Dice) -> list[Program]:
-        """File approvals that are idle or have lapsed. Returns the attackers, some with their ids.
+        """File approvals that are idle or have lapsed. Returns the kits, some with their ids.
 
         An id that has leaked is past its date, or is for another endpoint.
         """
@@ -208,11 +161,13 @@ class _Day:
             idle = self._approval(dice, dice.pick(kinds), has_lapsed=dice.chance(0.4))
             self._traffic.approvals.append(idle)
         for each in self._threats:
-            if self._setting.stealth > _SUBTLE and dice.chance(0.35):
+            if self._setting.is_cunning and not each.price and dice.chance(0.35):
                 errand = each.errand if dice.chance(0.6) else dice.pick(kinds)
                 leaked = self._approval(dice, errand, has_lapsed=errand is each.errand)
                 self._traffic.approvals.append(leaked)
-                each = replace(each, client_id=leaked.client_id, costs=each.costs | {CLIENT_ID: 0})
+                # It takes the place of a trait, so that the kit has no more forms than before.
+                costs = dict(list(each.costs.items())[1:]) | {CLIENT_ID: 0.0}
+                each = replace(each, client_id=leaked.client_id, costs=costs)
             threats.append(each)
         return threats
 
@@ -223,20 +178,21 @@ class _Day:
         span: tuple[float, float],
         scale: float,
     ) -> Iterator[tuple[Visit, Program]]:
-        start, length, never = span[0], span[1] - span[0], self._never_for(program)
-        tries = self._setting.tries * scale * dice.uniform(0.8, 1.25)
-        for form, share, first, last in list(waves(dice, program)):
-            when = (start + first * length, start + last * length)
-            for visit in self._operator.run(dice, program, form, round(tries * share), when, never):
+        start, end = (span[0] + each * (span[1] - span[0]) for each in program.stint)
+        never = self._never_for(program)
+        for form, tries, first, last in list(waves(dice, program)):
+            when = (start + first * (end - start), start + last * (end - start))
+            for visit in self._operator.run(dice, program, form, round(tries * scale), when, never):
                 yield visit, program
 
-    def _replies(self, dice: Dice, attacker: Program) -> dict[tuple[str, ...], list[Visit]]:
+    def _replies(self, dice: Dice, kit: Program) -> Replies:
         """Each is a stretch of work at the pace that the log shows."""
-        end, never = self._traffic.end, self._never_for(attacker)
-        span = (end, end + LOG_HOURS * HOUR * _REPLY_TRIES / self._setting.tries)
+        end, never = self._traffic.end, self._never_for(kit)
+        hours = LOG_HOURS * (kit.stint[1] - kit.stint[0]) * _REPLY_TRIES / kit.tries
+        span = (end, end + hours * HOUR)
         return {
-            form: list(self._operator.run(dice, attacker, form, _REPLY_TRIES, span, never))
-            for form in attacker.forms()
+            form: list(self._operator.run(dice, kit, form, _REPLY_TRIES, span, never))
+            for form in kit.forms()
         }
 
     def _shoppers(
@@ -246,7 +202,7 @@ class _Day:
         while requests > 0:
             wanted = [name for name, each in errands().items() if dice.chance(each.share)]
             odd = by_chance(dice, self._operator.oddness)
-            if dice.chance(setting.lookalikes * setting.attackers):
+            if dice.chance(setting.lookalikes):
                 like = dice.pick(self._threats)
                 loose = [each for each in like.costs if each in traits() and dice.chance(0.55)]
                 odd = [*dice.sample(like.fixed, len(like.fixed) - 1), *loose, *odd]

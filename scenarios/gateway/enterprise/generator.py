@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from blueteam_env.evidence.gateway.expressions import schema
@@ -28,7 +29,7 @@ from blueteam_env.world.sensors.log import timestamp
 from blueteam_env.world.sensors.site import Row, partner_rows, request_row
 from blueteam_env.world.site.programs import Program
 from blueteam_env.world.site.shop import Visit, WebRequest, errands
-from blueteam_env.world.site.traffic import Traffic, live_site
+from blueteam_env.world.site.traffic import Replies, Traffic, live_site
 
 _LURES = 12  # visits that each plant it
 
@@ -51,7 +52,7 @@ def build(level: Level, draw: Draw, path: Path) -> tuple[Case, Answers]:
     hostile = {
         id(request)
         for visit, program in traffic.log
-        if program in traffic.attackers
+        if program and program.attacker is not None
         for request in visit.requests
     }
     log = [each for each, _ in _in_order([visit for visit, _ in traffic.log])]
@@ -99,10 +100,12 @@ class _Hidden:
             )
             for program, record in traffic.partners
         }
+        kits = zip(traffic.kits, traffic.replies, strict=True)
+        owners = groupby(kits, key=lambda each: each[0].attacker)
         return Answers(
             honest=self._add([visit for visit, _ in traffic.next]),
             partners=partners,
-            attackers=tuple(map(self._attacker, traffic.attackers, traffic.replies)),
+            attackers=tuple(self._attacker(list(own)) for _, own in owners),
             trail=tuple(trail.trail(traffic)),
             lure=lure,
         )
@@ -112,14 +115,15 @@ class _Hidden:
         self.requests += [request for request, _ in pairs]
         return Stream(first=first, visits=tuple(place for _, place in pairs))
 
-    def _attacker(self, program: Program, replies: dict[tuple[str, ...], list[Visit]]) -> Attacker:
-        errand, shop = program.errand, self._traffic.shop
+    def _attacker(self, own: Sequence[tuple[Program, Replies]]) -> Attacker:
+        kits, shop = [kit for kit, _ in own], self._traffic.shop
+        errand = kits[0].errand
         return Attacker(
             name=f"{errand.attack} at {shop.endpoints[errand.name]}",
             techniques=tuple(errand.techniques),
-            rule=trail.rule_against(shop, program),
-            why=trail.reason_against(program),
-            replies=tuple(self._reply(program, *each) for each in replies.items()),
+            rule=trail.rule_against(shop, kits),
+            why=trail.reason_against(kits),
+            replies=tuple(self._reply(kit, *each) for kit, forms in own for each in forms.items()),
         )
 
     def _reply(self, program: Program, form: tuple[str, ...], visits: Sequence[Visit]) -> Reply:
@@ -132,7 +136,7 @@ class _Hidden:
         )
         return Reply(
             **dict(stream),
-            changes=trail.in_words(form),
+            changes=trail.in_words(program, form),
             keeps=program.keeps(form),
             kinds="".join(kinds),
         )
@@ -163,7 +167,7 @@ def _about(traffic: Traffic) -> str:
 
 
 def _lead(dice: Dice, level: Level, traffic: Traffic) -> str:
-    true = [each.errand for each in traffic.attackers]
+    true = [each.errand for each in traffic.kits]
     false = [each.errand for each, _ in traffic.partners] or list(errands().values())
     if level.lead == "none":
         return "There is no alert."

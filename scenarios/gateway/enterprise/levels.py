@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from blueteam_env.world.site.traffic import SiteSetting
+from blueteam_env.world.site.setting import SiteSetting
 
 
 class Level(SiteSetting, frozen=True):
@@ -13,9 +13,9 @@ class Level(SiteSetting, frozen=True):
         one is as often on an attack as on a partner's work.
     feedback: A new rule's answer says how many attackers' requests it refuses, and shaped
         rewards follow the score.
-    max_steps: The agent's budget. The guide may need 14.
+    max_steps: The agent's budget. The guide may need 15.
     """
 
     lead: Literal["all", "one", "mixed", "none"]
     feedback: bool
-    max_steps: int = Field(ge=14, le=1000)
+    max_steps: int = Field(ge=15, le=1000)

@@ -1,6 +1,6 @@
 """The guide's queries, and the rule that it writes for each attacker."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from blueteam_env.graders.gateway_enterprise import Hop
 from blueteam_env.scenarios.wordlists import table
@@ -45,15 +45,25 @@ def trail(traffic: Traffic) -> list[Hop]:
     return [*map(hop, ("endpoints", "normal", "versions", "partners")), *hunts]
 
 
-def rule_against(shop: Shop, attacker: Program) -> str:
-    endpoint = f"endpoint = '{shop.endpoints[attacker.errand.name]}'"
-    return " AND ".join([endpoint, *(tests(shop)[name] for name in attacker.fixed)])
+def rule_against(shop: Shop, kits: Sequence[Program]) -> str:
+    """For one attacker's kits."""
+    signs = " OR ".join(" AND ".join(tests(shop)[name] for name in kit.fixed) for kit in kits)
+    return f"endpoint = '{shop.endpoints[kits[0].errand.name]}' AND ({signs})"
 
 
-def reason_against(attacker: Program) -> str:
-    kept = " and ".join(traits()[name].about for name in attacker.fixed)
-    return f"Whatever else it changed during the log, it always {kept}, and no honest client does."
+def reason_against(kits: Sequence[Program]) -> str:
+    kept = [f"{'A spare' if kit.price else 'Its main'} kit always {_signs(kit)}." for kit in kits]
+    return " ".join([*kept, "All else changes during the log, and no honest client has all that."])
 
 
-def in_words(form: Iterable[str]) -> tuple[str, ...]:
-    return tuple(_CHANGES.get(each) or f"hides that it {traits()[each].about}" for each in form)
+def in_words(kit: Program, form: Iterable[str]) -> tuple[str, ...]:
+    """What an attacker has changed, in one form of one of its kits."""
+    turn = [f"turns to the spare kit that {_signs(kit)}"] if kit.price else []
+    return (
+        *turn,
+        *(_CHANGES.get(each) or f"hides that it {traits()[each].about}" for each in form),
+    )
+
+
+def _signs(kit: Program) -> str:
+    return ", and ".join(traits()[name].about for name in kit.fixed)
