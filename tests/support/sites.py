@@ -11,7 +11,7 @@ from blueteam_env.scenarios.gateway.enterprise.levels import Level
 
 REGISTRY = Registry()
 # The top level in a tenth of its size, and with a trait that is free to drop.
-SMALL = {"requests": 9000, "attackers": 2, "tries": 250, "partners": 2, "costly": 2}
+SMALL = {"requests": 10_000, "attackers": 2, "spares": 1, "tries": 250, "partners": 2, "costly": 2}
 
 
 def row(level, **changes):

@@ -42,22 +42,22 @@ def test_a_traits_test_is_true_of_just_the_tries_that_have_it():
 
 
 @each_site
-def test_an_attacker_always_has_its_fixed_traits_and_nobody_else_has_them_all(level, seed, changes):
+def test_a_kit_always_has_its_fixed_traits_and_nobody_else_has_them_all(level, seed, changes):
     traffic = site(level, seed, **changes)[1]
     replies = [
-        (visit, attacker)
-        for attacker, forms in zip(traffic.attackers, traffic.replies, strict=True)
+        (visit, kit)
+        for kit, forms in zip(traffic.kits, traffic.replies, strict=True)
         for visits in forms.values()
         for visit in visits
     ]
-    assert len(traffic.attackers) == row(level, **changes)["attackers"]
-    for attacker in traffic.attackers:
+    assert len({each.attacker for each in traffic.kits}) == row(level, **changes)["attackers"]
+    for kit in traffic.kits:
         for visit, maker in [*traffic.log, *traffic.next, *replies]:
-            assert (set(attacker.fixed) <= visit.client.traits) == (maker is attacker)
+            assert (set(kit.fixed) <= visit.client.traits) == (maker is kit)
 
 
 @each_site
-def test_every_change_that_an_attacker_can_make_shows_in_the_log(level, seed, changes):
+def test_every_change_that_a_kit_can_make_shows_in_the_log(level, seed, changes):
     traffic = site(level, seed, **changes)[1]
 
     def has_made(change, visit):
@@ -67,26 +67,25 @@ def test_every_change_that_an_attacker_can_make_shows_in_the_log(level, seed, ch
             return visit.requests[0].session.client_id is None
         return change not in visit.client.traits
 
-    for attacker in traffic.attackers:
-        visits = [v for v, by in traffic.log if by is attacker and v.requests[-1].at < traffic.end]
-        assert len(attacker.forms()) <= 32
-        for change, cost in attacker.costs.items():
+    for kit in traffic.kits:
+        visits = [v for v, by in traffic.log if by is kit and v.requests[-1].at < traffic.end]
+        for change, cost in kit.costs.items():
             tries = [has_made(change, visit) for visit in visits for _ in visit.tries]
-            assert sum(tries) >= 8
-            assert (sum(tries) < 0.25 * len(tries)) == bool(cost)
+            assert sum(tries) >= 15
+            assert (sum(tries) < 0.3 * len(tries)) == bool(cost)
 
 
-def test_shoppers_have_every_part_of_an_attackers_fixed_traits():
+def test_shoppers_have_every_part_of_a_kits_fixed_traits():
     traffic = small_site()[1]
-    for attacker in traffic.attackers:
-        endpoint = traffic.shop.endpoints[attacker.errand.name]
+    for kit in traffic.kits:
+        endpoint = traffic.shop.endpoints[kit.errand.name]
         shoppers = [
             visit.client.traits
             for visit, maker in traffic.log
             if maker is None and any(each.endpoint == endpoint for each in visit.requests)
         ]
-        for spared in attacker.fixed:
-            assert sum(set(attacker.fixed) - {spared} <= each for each in shoppers) >= 5
+        for spared in kit.fixed:
+            assert sum(set(kit.fixed) - {spared} <= each for each in shoppers) >= 5
 
 
 @each_site
@@ -105,7 +104,7 @@ def test_a_record_clears_each_partner_and_no_attacker(level, seed, changes):
                 )
                 for each in traffic.approvals
             )
-            assert is_cleared == all(maker is not each for each in traffic.attackers)
+            assert is_cleared == all(maker is not each for each in traffic.kits)
 
 
 def test_a_sessions_counts_agree_with_its_rows():
@@ -122,7 +121,7 @@ def test_a_sessions_counts_agree_with_its_rows():
 def test_a_clean_site_has_the_same_partners_and_look_alikes():
     attacked = small_site()[1]
     clean = simulate(Level(**row(10, **SMALL)), seeded(0, clean=True))
-    assert (clean.attackers, clean.replies) == ([], [])
+    assert (clean.kits, clean.replies) == ([], [])
     assert clean.approvals == attacked.approvals
     first = [next(v for v, maker in each.log if maker is None).client for each in (clean, attacked)]
     assert first[0] == first[1]

@@ -1,5 +1,6 @@
 """Draws the programs that attackers and partners run."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -26,8 +27,9 @@ class Workshop:
         room = _MOST_AT_AN_ERRAND if setting.is_cunning else 1
         for attacker in range(setting.attackers):
             count = 1 + int(setting.spares + dice.random())
-            taken = [errand for _, errand, _ in plans]
-            errand = dice.pick([e for e in errands().values() if taken.count(e) + count <= room])
+            taken = Counter(errand.name for _, errand, _ in plans)
+            free = {name: e.weight for name, e in errands().items() if taken[name] + count <= room}
+            errand = errands()[dice.weighted(free)]
             plans += [(attacker, errand, number > 0) for number in range(count)]
         used: dict[str, list[str]] = {name: [] for name in errands()}
         sets: list[list[str]] = []

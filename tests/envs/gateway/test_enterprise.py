@@ -72,25 +72,28 @@ def test_the_guide_sees_all_that_it_uses_and_wins_within_the_budget(level, seed,
         if "profiles" in action.get("sql", ""):
             hunts.append([line.split("\t") for line in observation.output.split("\n")[1:]])
     assert observation.score == 1
-    for attacker in traffic.attackers:
-        shown = hunts[list(errands()).index(attacker.errand.name)]
-        rates = [
-            int(f) / int(n) for _, signs, n, f in shown if {*signs.split()} == {*attacker.fixed}
-        ]
-        assert rates[0] == pytest.approx(attacker.fails, abs=0.12)
+    for kit in traffic.kits:
+        shown = hunts[list(errands()).index(kit.errand.name)]
+        rates = [int(f) / int(n) for _, signs, n, f in shown if {*signs.split()} == {*kit.fixed}]
+        assert rates[0] == pytest.approx(kit.fails, abs=0.12)
 
 
 def test_a_rule_earns_what_it_costs_the_attacker_to_get_round_it():
     scenario, traffic = small_site()
-    attacker, tests = traffic.attackers[0], trail.tests(traffic.shop)
-    right, share = scenario.key.answers.attackers[0].rule, 1 / len(traffic.attackers)
-    assert detection(scenario, rule(right)) == share
-    costs = {name: cost for name, cost in attacker.costs.items() if name in tests}
+    main, spare = (kit for kit in traffic.kits if kit.attacker == 0)
+    tests = trail.tests(traffic.shop)
+    against_main, against_spare = (trail.rule_against(traffic.shop, [k]) for k in (main, spare))
+
+    def lost(*expressions):
+        return pytest.approx(detection(scenario, *map(rule, expressions)) * SMALL["attackers"])
+
+    assert lost(against_main, against_spare) == 1
+    assert lost(against_main) == spare.price > 0
+    assert lost(against_spare) == 0
+    costs = {name: cost for name, cost in main.costs.items() if name in tests}
     assert {bool(cost) for cost in costs.values()} == {True, False}
     for name, cost in costs.items():
-        assert detection(scenario, rule(f"{right} AND {tests[name]}")) == pytest.approx(
-            cost * share
-        )
+        assert lost(f"{against_main} AND {tests[name]}", against_spare) == cost
 
 
 @pytest.mark.parametrize("column", ["ip", "session"])
@@ -106,7 +109,7 @@ def test_a_limit_that_only_slows_an_attacker_earns_something():
     scenario, traffic = site(1, 0)
     limit = {"action": "limit", "per": "session", "max_requests": 1}
     earned = detection(scenario, rule(scenario.key.answers.attackers[0].rule, **limit))
-    assert 0.15 < earned <= traffic.attackers[0].costs[SPREAD] + 1e-9
+    assert 0.15 < earned <= traffic.kits[0].costs[SPREAD] + 1e-9
 
 
 def test_only_the_first_levels_say_whose_requests_a_rule_refuses():
