@@ -36,7 +36,7 @@ The rules in place at the end are graded on later traffic that you never see, in
 attacker makes its best reply to them. New addresses, sessions, accounts and user agents cost it \
 nothing, so long as they are of the kinds that it has used. Any other change that it can make, it \
 has made somewhere in the log: often if the change is free, and in one short trial if it costs a \
-part of its yield (a tenth to a half). One such change is to turn to a spare kit, which looks \
+part of its yield (from 5% to a half). One such change is to turn to a spare kit, which looks \
 nothing like its main one and is in the log for a shorter time. What a kit has never changed comes \
 with the tools, proxies and sessions that were bought for it, and will stay.
 score = the share of its yield that an attacker loses, averaged over the attackers, less 5 times \

@@ -13,8 +13,8 @@ from blueteam_env.world.site.shop import Errand, errands
 _MOST_AT_AN_ERRAND = 3  # kits
 # Traits besides the fixed ones. With SPREAD, a main kit and two spares have 16 + 8 + 8 forms.
 _MAIN_LOOSE, _SPARE_LOOSE = 3, 2
-_SPARE_TRIES, _SPARE_STINT = 170, 0.4
-_COSTS, _SPREAD_COSTS = (0.1, 0.25), (0.2, 0.5)
+_SPARE_TRIES, _SPARE_STINT = 110, 0.4
+_COSTS, _SPREAD_COSTS = (0.05, 0.15), (0.2, 0.5)
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,12 @@ class Workshop:
         """Every attacker's. Those that work one errand have no trait in common."""
         setting, plans = self.setting, list[tuple[int, Errand, bool]]()
         room = _MOST_AT_AN_ERRAND if setting.is_cunning else 1
+        loud = (1 - setting.stealth) / 2
+        appeal = {name: loud if each.is_loud else 1 for name, each in errands().items()}
         for attacker in range(setting.attackers):
             count = 1 + int(setting.spares + dice.random())
             taken = Counter(errand.name for _, errand, _ in plans)
-            free = {name: e.weight for name, e in errands().items() if taken[name] + count <= room}
+            free = {name: odds for name, odds in appeal.items() if taken[name] + count <= room}
             errand = errands()[dice.weighted(free)]
             plans += [(attacker, errand, number > 0) for number in range(count)]
         used: dict[str, list[str]] = {name: [] for name in errands()}
@@ -48,9 +50,15 @@ class Workshop:
     def fixed(
         self, dice: Dice, never: Never, first: Sequence[str] = (), used: Collection[str] = ()
     ) -> list[str]:
-        grips = ("plain", "subtle") if self.setting.is_cunning else ("plain",)
-        firm = [name for name, each in traits().items() if each.grip in grips and name not in used]
-        return combine([*first, *dice.shuffled(firm)], self.setting.fixed, never)
+        """The stealthier the program, the more of them are subtle ones."""
+        setting = self.setting
+        firm = dice.shuffled(name for name, t in traits().items() if t.grip and name not in used)
+        subtle = [name for name in firm if traits()[name].grip == "subtle"]
+        if not setting.is_cunning:
+            firm = [name for name in firm if name not in subtle]
+        least = int(setting.stealth * (setting.fixed - 1)) if setting.is_cunning else 0
+        wanted = [*first, *combine(subtle, least), *dice.shuffled(firm)]
+        return combine(wanted, setting.fixed, never)
 
     def program(
         self,

@@ -33,7 +33,7 @@ class Errand:
     techniques: Sequence[str]
     alert: str
     approved: Sequence[str]
-    weight: float = 1
+    is_loud: bool = False
 
 
 @cache
