@@ -127,7 +127,9 @@ def test_a_clean_site_has_the_same_partners_and_look_alikes():
     assert first[0] == first[1]
 
 
-@pytest.mark.parametrize(("level", "changes", "expected"), [(2, {}, "GOLD1"), (10, SMALL, "GOLD2")])
+@pytest.mark.parametrize(
+    ("level", "changes", "expected"), [(2, {}, "fb623f15d41c"), (10, SMALL, "8f4aebba0aa8")]
+)
 def test_a_seed_keeps_its_scenario(level, changes, expected):
     """Of the rows, as the bytes of a database file depend on SQLite's version."""
     scenario = site(level, 0, **changes)[0]
