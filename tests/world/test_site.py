@@ -72,7 +72,8 @@ def test_every_change_that_a_kit_can_make_shows_in_the_log(level, seed, changes)
         for change, cost in kit.costs.items():
             tries = [has_made(change, visit) for visit in visits for _ in visit.tries]
             assert sum(tries) >= 15
-            assert sum(tries) < 45 if cost else sum(tries) > 0.25 * len(tries)
+            outside_trials = len(tries) - 30 * sum(map(bool, kit.costs.values()))
+            assert sum(tries) < 45 if cost else sum(tries) > outside_trials / 3
 
 
 def test_shoppers_have_every_part_of_a_kits_fixed_traits():
