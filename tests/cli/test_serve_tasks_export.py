@@ -8,9 +8,6 @@ from servers import blueteam
 def test_tasks_prints_one_json_document():
     rows = json.loads(blueteam("tasks", "--json").stdout)
     assert rows[0].keys() == {"task_id", "description", "max_steps", "levels", "version"}
-    assert {row["task_id"]: row["levels"] for row in rows if row["levels"]} == {
-        "siem/hunt": [1, 10]
-    }
     assert (rows[0]["task_id"], rows[0]["max_steps"]) == ("packet/easy", 40)
 
 

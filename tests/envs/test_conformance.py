@@ -194,7 +194,10 @@ def test_one_scenario_in_ten_is_clean_and_pays_only_for_a_submitted_empty_report
 
 @each_environment
 def test_the_action_model_has_exactly_the_verbs_fields(environment):
-    declared = {each.name for verb in environment.verbs.values() for each in verb.parameters}
+    verbs = [
+        verb for task in environment.tasks for verb in environment.for_task(task).verbs.values()
+    ]
+    declared = {each.name for verb in verbs for each in verb.parameters}
     assert set(environment.action_model.model_fields) == declared | {"action_type"}
 
 

@@ -80,8 +80,9 @@ def test_a_level_that_does_not_exist_is_explained(name, advice):
 
 def test_a_task_with_levels_is_listed_once(server):
     rows = json.loads(command("tasks", "--json"))
-    expected = [(each, None) for each in RELEASED] + [("siem/hunt", [1, 10])]
-    assert [(row["task_id"], row["levels"]) for row in rows] == expected
+    ladders = ["packet/enterprise", "host/enterprise", "gateway/enterprise", "siem/hunt"]
+    assert [row["task_id"] for row in rows if row["levels"] is None] == RELEASED
+    assert [row["task_id"] for row in rows if row["levels"] == [1, 10]] == ladders
     assert rows[-1]["version"] == Registry().find("siem/hunt").task.version
     assert httpx.get(f"{server.url}/tasks", trust_env=False).json() == rows
 

@@ -11,7 +11,7 @@ REGISTRY = Registry()
 each_task = pytest.mark.parametrize("task", REGISTRY.tasks(), ids=lambda task: task.id)
 FIRST_LEVELS = [task.id for task in REGISTRY.every_task() if task.task.level == 1]
 # Higher levels differ only in their row of attributes, and take seconds to build.
-WITH_FIRST_LEVELS = [task for task in REGISTRY.every_task() if (task.task.level or 0) <= 2]
+WITH_FIRST_LEVELS = [task for task in REGISTRY.every_task() if (task.task.level or 0) <= 1]
 each_task_and_first_levels = pytest.mark.parametrize(
     "task", WITH_FIRST_LEVELS, ids=lambda task: task.id
 )
