@@ -1,6 +1,7 @@
 """Somebody who takes one step after another, choosing among the techniques whose needs are met."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -53,6 +54,11 @@ class Actor(ABC):
         self._pause = dice.skewed(8, 60)
         self._deadline = world.moment(world.workdays[-1], world.org.opens + 6.5)
 
+    @property
+    def repertoire(self) -> Mapping[str, Technique]:
+        """The techniques that it chooses among, by key."""
+        return techniques()
+
     @abstractmethod
     def deed(self, technique: Technique) -> Deed:
         """Whose step it is."""
@@ -99,7 +105,7 @@ class Actor(ABC):
     def _means(self, here: Foothold, fact: str, depth: int = 0) -> list[Technique]:
         return [
             t
-            for t in techniques().values()
+            for t in self.repertoire.values()
             if fact in t.gives and self._is_possible(t, here, depth)
         ]
 
@@ -107,7 +113,7 @@ class Actor(ABC):
         if fact in here.facts or fact in self.knows:
             return True
         means = {each.key: self.liking(each) for each in self._means(here, fact)}
-        return bool(means) and self._use(techniques()[self.dice.weighted(means)], here)
+        return bool(means) and self._use(self.repertoire[self.dice.weighted(means)], here)
 
     def _use(self, technique: Technique, here: Foothold, **given: str) -> bool:
         if not all(self.achieve(here, fact) for fact in self._unmet(technique, here)):
@@ -130,7 +136,7 @@ class Actor(ABC):
         while (room := until - len(self.steps)) > 0:
             options = [
                 each
-                for each in techniques().values()
+                for each in self.repertoire.values()
                 if each.tactic in _SIDE_WORK
                 and self._is_possible(each, here)
                 and len(self._unmet(each, here)) < room
@@ -145,7 +151,7 @@ class Actor(ABC):
                 / 2 ** lately.count(each.tactic) / 6 ** taken.count(each.key)
                 for each in options
             }  # fmt: skip
-            self._use(techniques()[self.dice.weighted(weights)], here)
+            self._use(self.repertoire[self.dice.weighted(weights)], here)
             if self.dice.chance(0.25 * self.stealth):
                 self._rest(3 * (self.length - len(self.steps)) // 4 + 3)
 
