@@ -3,11 +3,37 @@
 from pathlib import Path
 
 from blueteam_env.envs.environment import Environment, Task
+from blueteam_env.envs.host.enterprise import EnterpriseEpisode
 from blueteam_env.envs.host.episode import HostEpisode
 from blueteam_env.envs.host.models import HostAction, HostObservation
+from blueteam_env.scenarios.levels import level_rows
 
 _BUNDLED = Path(__file__).parents[2] / "scenarios" / "host" / "data" / "bundled"
 _GENERATOR = "blueteam_env.scenarios.host.generate:generate"
+_ENTERPRISE = "blueteam_env.scenarios.host.enterprise"
+_FIRST_WITH_A_SHORTCUT_BAR = 4
+_LEVELS = tuple(
+    Task(
+        name,
+        "Find the intruder among weeks of honest change to a server, or that there was none.",
+        row["max_steps"],
+        f"{_ENTERPRISE}.cache:generate",
+        may_be_clean=True,
+        reference_bar=0.95,
+        shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
+        attributes=row,
+        is_guided=True,
+        episode=EnterpriseEpisode,
+        load=f"{_ENTERPRISE}.files:load",
+        export=f"{_ENTERPRISE}.files:export",
+        surface=f"{_ENTERPRISE}.surface:rows",
+        analyst="blueteam_env.baselines.host.enterprise:analyst",
+        shortcut_agents="blueteam_env.baselines.host.enterprise:SHORTCUTS",
+    )
+    for level, (name, row) in enumerate(
+        level_rows("enterprise", "host/data/levels.toml").items(), start=1
+    )
+)
 
 ENVIRONMENT = Environment(
     name="host",
@@ -45,6 +71,7 @@ ENVIRONMENT = Environment(
             may_be_clean=True,
             shortcut_bar=0.5,
         ),
+        *_LEVELS,
     ),
     action_model=HostAction,
     observation_model=HostObservation,
@@ -55,4 +82,5 @@ ENVIRONMENT = Environment(
     shortcut_agents="blueteam_env.baselines.host.shortcuts:AGENTS",
     surface="blueteam_env.scenarios.host.surface:rows",
     catalogue="blueteam_env.scenarios.host.catalogue:entries",
+    level_model=f"{_ENTERPRISE}.levels:Level",
 )

@@ -23,7 +23,7 @@ _FIELDS = {
 
 def report_fields(host: HostScenario) -> dict[str, str]:
     """The fields of the report that are graded, each with its meaning."""
-    return dict(_FIELDS[part] for part in WEIGHTS[host.tier] if part in _FIELDS)
+    return dict(_FIELDS[part] for part in WEIGHTS[host.rules] if part in _FIELDS)
 
 
 def setting(host: HostScenario) -> str:

@@ -3,6 +3,7 @@
 import difflib
 import fnmatch
 import posixpath
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -17,14 +18,14 @@ from blueteam_env.envs.models import Review
 from blueteam_env.envs.verbs import verb
 from blueteam_env.errors import ActionError
 from blueteam_env.evidence.host.text import printable
-from blueteam_env.evidence.host.tree import normal_path
+from blueteam_env.evidence.host.tree import Line, normal_path
 from blueteam_env.evidence.regex import RegexSyntaxError, compile_regex
 from blueteam_env.evidence.regex.search import Budget, Search, require_small
 from blueteam_env.graders.grade import Grade
 from blueteam_env.graders.host import PHASES, Findings, ForensicReport, findings, grade
 from blueteam_env.scenarios.host.scenario import HostScenario
 
-_Offset = Annotated[int, Field(ge=0, lt=1 << 40)]
+Offset = Annotated[int, Field(ge=0, lt=1 << 40)]
 
 
 class HostEpisode(Episode[HostScenario]):
@@ -50,7 +51,7 @@ class HostEpisode(Episode[HostScenario]):
         return "\n".join(lines)
 
     @verb(read_only=True)
-    def list_dir(self, path: str, offset: _Offset = 0) -> str:
+    def list_dir(self, path: str, offset: Offset = 0) -> str:
         """List a directory, with each file's mode, owner, size and times.
 
         Args:
@@ -83,7 +84,7 @@ class HostEpisode(Episode[HostScenario]):
         return self._show(looks.page(path, file, offset, max_bytes))
 
     @verb(read_only=True, slow=True)
-    def grep(self, pattern: str, path: str, offset: _Offset = 0) -> str:
+    def grep(self, pattern: str, path: str, offset: Offset = 0) -> str:
         """Show up to 100 matching lines of a file, or of all files under a directory.
 
         Args:
@@ -91,16 +92,10 @@ class HostEpisode(Episode[HostScenario]):
             path: Absolute path.
             offset: How many hits to skip.
         """
-        tree, path = self.scenario.tree, self._existing(path)
-        search = _line_search(pattern)
-        found = (
-            (each, line) for each in tree.under(path) for line in tree.files[each].search(search)
-        )
-        look = looks.hits(found, offset, with_paths=path in tree.directories)
-        if search.regex.options.literal and look.output == looks.NO_MATCHES:
-            # Otherwise a lookahead or a stray bracket would pass for an absence of evidence.
-            look = looks.Look(f"{look.output} That is no RE2 regex, so it was sought as text.")
-        return self._show(look)
+        path, search = self._existing(path), line_search(pattern)
+        is_folder = path in self.scenario.tree.directories
+        look = looks.hits(self._matches(search, path), offset, with_paths=is_folder)
+        return self._show_found(look, search)
 
     @verb(read_only=True)
     def stat(self, path: str) -> str:
@@ -117,7 +112,7 @@ class HostEpisode(Episode[HostScenario]):
         path: str = "/",
         pattern: str | None = None,
         newer_than: str | None = None,
-        offset: _Offset = 0,
+        offset: Offset = 0,
     ) -> str:
         """List the files under a directory, with their modification and change times.
 
@@ -132,10 +127,7 @@ class HostEpisode(Episode[HostScenario]):
         if pattern:
             paths = _named(paths, pattern)
         if newer_than:
-            try:
-                since = self.scenario.clock.read(newer_than)
-            except ValueError as error:
-                raise ActionError(f"newer_than: {error}") from None
+            since = self._time("newer_than", newer_than)
             paths = [each for each in paths if tree.files[each].touched > since]
             paths.sort(key=lambda each: tree.files[each].touched)
         return self._show(looks.listing(self.scenario, paths, offset, by_name=False))
@@ -184,6 +176,22 @@ class HostEpisode(Episode[HostScenario]):
         self._look = look
         return look.output
 
+    def _show_found(self, look: looks.Look, search: Search) -> str:
+        if search.regex.options.literal and look.output == looks.NO_MATCHES:
+            # Otherwise a lookahead or a stray bracket would pass for an absence of evidence.
+            look = looks.Look(f"{look.output} That is no RE2 regex, so it was sought as text.")
+        return self._show(look)
+
+    def _matches(self, search: Search, path: str) -> Iterator[tuple[str, Line]]:
+        tree = self.scenario.tree
+        return ((at, line) for at in tree.under(path) for line in tree.files[at].search(search))
+
+    def _time(self, field: str, text: str) -> float:
+        try:
+            return self.scenario.clock.read(text)
+        except ValueError as error:
+            raise ActionError(f"{field}: {error}") from None
+
     def _existing(self, path: str) -> str:
         tree, path = self.scenario.tree, normal_path(path)
         if path in tree.files or path in tree.directories:
@@ -195,7 +203,7 @@ class HostEpisode(Episode[HostScenario]):
         raise ActionError(f"no such file or directory: {printable(path[:200])}; {advice}")
 
 
-def _line_search(pattern: str) -> Search:
+def line_search(pattern: str) -> Search:
     """A pattern that is no regex is taken as plain text."""
     try:
         regex = require_small(compile_regex(pattern))
@@ -205,7 +213,7 @@ def _line_search(pattern: str) -> Search:
 
 
 def _named(paths: list[str], pattern: str) -> list[str]:
-    search = _line_search(pattern)
+    search = line_search(pattern)
     by_glob = [
         path
         for path in paths

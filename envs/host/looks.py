@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any
 
 from blueteam_env.envs.host.models import DirectoryEntry, FilePage, GrepMatch
-from blueteam_env.evidence.compression import is_compressed
 from blueteam_env.evidence.host.text import printable
 from blueteam_env.evidence.host.tree import File, Line
 from blueteam_env.scenarios.host.scenario import HostScenario
@@ -47,6 +46,17 @@ def listing(host: HostScenario, paths: Sequence[str], offset: int, *, by_name: b
     )
 
 
+def rows_page(heading: str, rows: Sequence[str], offset: int) -> Look:
+    """A page of any other list."""
+    shown = _fitting(rows[offset : offset + MAX_ROWS])
+    if not shown:
+        return Look(f"Nothing from offset {offset}; there are {len(rows)}." if rows else NO_MATCHES)
+    end = offset + len(shown)
+    more = end < len(rows)
+    note = [f"[{end} of {len(rows)} shown; for the rest, repeat with offset={end}]"] * more
+    return Look("\n".join([heading, *shown, *note]), next_offset=end if more else None)
+
+
 def status(host: HostScenario, path: str) -> Look:
     """All that is known of one file or directory."""
     entry, file = _entry(host, path), host.tree.files.get(path)
@@ -54,9 +64,11 @@ def status(host: HostScenario, path: str) -> Look:
         facts = f"type=directory entries={len(host.tree.directories[path])}"
     else:
         entry.sha256 = file.sha256
+        birth = "" if file.btime is None else f" birth={host.clock.at(file.btime).isoformat()}"
         facts = (
             f"size={entry.size} mode={file.mode:04o} ({entry.mode}) owner={file.owner} "
-            f"group={file.group}\nmtime={entry.mtime} ctime={entry.ctime}\nsha256={file.sha256}"
+            f"group={file.group}\nmtime={entry.mtime} ctime={entry.ctime}{birth}\n"
+            f"sha256={file.sha256}"
         )
     return Look(f"{path}{_arrow(file)}\n{facts}", lambda: {"directory_entries": [entry]})
 
@@ -74,25 +86,41 @@ def page(path: str, file: File, offset: int, max_bytes: int) -> Look:
         note = f"\n[bytes {start}-{end} of {len(whole)}; for the rest, repeat with offset={end}]"
     else:
         note = ""
-    is_binary = b"\0" in file.data[:4096] and not is_compressed(file.data)
 
     def records() -> dict[str, Any]:
         first_line = whole.count(b"\n", 0, start) + 1
         place = {"offset": start, "first_line": first_line, "total_bytes": len(whole)}
         return {"file_page": FilePage.model_validate({"path": path, "text": text} | place)}
 
-    heading = "[a binary file; these are its strings]\n" * is_binary
+    heading = "[a binary file; these are its strings]\n" * file.is_binary
     return Look(heading + text + note, records, end if more else None)
 
 
-def hits(found: Iterable[tuple[str, Line]], offset: int, *, with_paths: bool) -> Look:
-    """A page of matching lines, under the paths of their files if several were searched."""
+def hits(
+    found: Iterable[tuple[str, Line]],
+    offset: int,
+    *,
+    with_paths: bool,
+    around: Callable[[str, Line], list[Line]] = lambda _, line: [line],
+) -> Look:
+    """A page of matching lines, under the paths of their files if several were searched.
+
+    `around` gives a hit with its context. As in GNU grep, a line of context has `-` for `:`.
+    """
     counted = list(islice(found, offset, offset + _COUNTED_HITS))
-    rows, previous = [], None
-    for path, line in counted[:MAX_ROWS]:
-        heading = f"{path}\n" if with_paths and path != previous else ""
-        rows.append(f"{heading}{line.number}:{_shortened(line)}")
-        previous = path
+    rows, previous, shown = [], None, 0
+    for place, (path, line) in enumerate(counted[:MAX_ROWS]):
+        heading = [path] * (with_paths and path != previous)
+        shown *= path == previous
+        following = [hit.number for at, hit in counted[place + 1 : place + 2] if at == path]
+        lines = [
+            each
+            for each in around(path, line)
+            if shown < each.number and all(each.number < number for number in following)
+        ]
+        texts = [f"{each.number}{':' if each == line else '-'}{_shortened(each)}" for each in lines]
+        rows.append("\n".join(heading + texts))
+        previous, shown = path, lines[-1].number
     rows = _fitting(rows)
     if not rows:
         return Look(f"No matches from offset {offset}." if offset else NO_MATCHES)
@@ -116,7 +144,7 @@ def _row(host: HostScenario, path: str, *, by_name: bool) -> str:
     if file is None:
         return f"d {name}/"
     ctime = "=" if file.ctime == file.mtime else host.clock.show(file.ctime)
-    facts = f"{file.permissions} {file.owner} {len(file.data)} {host.clock.show(file.mtime)}"
+    facts = f"{file.permissions} {file.owner} {file.size} {host.clock.show(file.mtime)}"
     return f"{facts} {ctime} {name}{_arrow(file)}"
 
 
@@ -127,7 +155,7 @@ def _entry(host: HostScenario, path: str) -> DirectoryEntry:
     return DirectoryEntry(
         path=path,
         kind="link" if file.is_link else "file",
-        size=len(file.data),
+        size=file.size,
         mode=file.permissions,
         owner=file.owner,
         group=file.group,

@@ -2,15 +2,29 @@
 
 import io
 import re
+import struct
+import zlib
 
 from blueteam_env.evidence.compression import DamageError, decompressed, is_compressed
 
 MAX_UNPACKED_BYTES = 256 << 20
 GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\x03"
+_STORED_BLOCK = 0xFFFF
 _PIECE = 1 << 14  # characters
 _STRINGS = re.compile(rb"[\t -~]{4,}")
 # Whatever a terminal or `str.splitlines` would act on, apart from tab and newline.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def gzipped(content: bytes) -> bytes:
+    """Gzip of stored blocks. Compressed bytes would differ from one zlib build to the next."""
+    blocks = []
+    for start in range(0, len(content) or 1, _STORED_BLOCK):
+        block = content[start : start + _STORED_BLOCK]
+        is_last = start + _STORED_BLOCK >= len(content)
+        blocks.append(struct.pack("<?HH", is_last, len(block), len(block) ^ 0xFFFF) + block)
+    return _GZIP_HEADER + b"".join(blocks) + struct.pack("<II", zlib.crc32(content), len(content))
 
 
 def unpacked(data: bytes) -> bytes:

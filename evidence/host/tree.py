@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from blueteam_env.evidence.compression import is_compressed
 from blueteam_env.evidence.host.text import readable
 from blueteam_env.evidence.regex.search import Search
 
@@ -50,12 +51,29 @@ class File:
         return stat.filemode(self.mode | (stat.S_IFLNK if self.is_link else stat.S_IFREG))
 
     @property
+    def size(self) -> int:
+        return len(self.data)
+
+    @property
+    def is_binary(self) -> bool:
+        return b"\0" in self.data[:4096] and not is_compressed(self.data)
+
+    @property
+    def btime(self) -> int | None:
+        """When it was created, if that is known."""
+        return None
+
+    @property
     def touched(self) -> int:
         return max(self.mtime, self.ctime)
 
     @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
+
+    @property
+    def md5(self) -> str:
+        return hashlib.md5(self.data, usedforsecurity=False).hexdigest()
 
     @cached_property
     def text(self) -> bytes:
@@ -73,6 +91,18 @@ class File:
                     if search.finds(line):
                         yield Line(number, offset, line)
                     offset += len(line) + 1
+
+    def around(self, line: Line, count: int) -> list[Line]:
+        """A line, with up to `count` on either side."""
+        text, number, start = self.text, line.number, line.offset
+        while start and number > line.number - count:
+            number, start = number - 1, text.rfind(b"\n", 0, start - 1) + 1
+        lines = []
+        while start < len(text) and number <= line.number + count:
+            end = text.find(b"\n", start) + 1 or len(text)
+            lines.append(Line(number, start, text[start:end].removesuffix(b"\n")))
+            number, start = number + 1, end
+        return lines
 
     @cached_property
     def _blocks(self) -> list[Line]:

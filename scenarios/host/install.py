@@ -9,7 +9,7 @@ from blueteam_env.evidence.host.tree import File
 from blueteam_env.scenarios.cast import Cast, Person, Server
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.host import binaries
-from blueteam_env.scenarios.host.logs import Logbook, SyslogStyle
+from blueteam_env.evidence.host.logbook import Logbook, SyslogStyle
 from blueteam_env.scenarios.host.machine import Account, Machine
 from blueteam_env.scenarios.host.templates import data, fill
 from blueteam_env.scenarios.host.tiers import Tier

@@ -16,3 +16,8 @@ class HostScenario(Scenario[HostKey]):
     clock: Clock
     tree: Tree
     asks_for_times: bool
+
+    @property
+    def rules(self) -> str:
+        """The row of the grader's weights that applies."""
+        return self.tier

@@ -1,0 +1,1 @@
+"""host/enterprise: one server of the simulated organisation, after weeks of change."""

@@ -1,0 +1,1 @@
+"""Weeks in the life of one Linux server: its software, its upkeep, and all who work on it."""
