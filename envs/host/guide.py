@@ -50,6 +50,9 @@ def trail(host: "EnterpriseScenario") -> Iterator[Hop]:
         exclude="/releases/",
         skip_packaged=True,
     )
+    if "/home" in host.tree.directories:
+        why = "A changed file's new key is its last. Which line is that?"
+        yield _hop("grep", why, pattern="^ssh-", path="/home", count=True)
     suspects = [each for each in host.key.chains if each.program in files]
     if "/var/log" in host.tree.directories and "/case" in host.tree.directories:
         yield from _back_to_the_start(host, suspects)

@@ -12,7 +12,7 @@ from blueteam_env.world.organisation import HOUR, ROOT, Account, Person
 from blueteam_env.world.state import Desk, World
 
 _FEWEST_ADMINS = 3
-_OFFICE_HOURS = 12
+_OFFICE_HOURS, _SLOT_MINUTES = 12, 5
 LINGER = 960  # a session may stay open for nearly so many seconds after its last command
 
 
@@ -55,7 +55,7 @@ class Server:
         self._slots = [
             world.moment(day, org.opens + minutes / 60)
             for day in world.workdays
-            for minutes in range(0, 60 * _OFFICE_HOURS, 5)
+            for minutes in range(0, 60 * _OFFICE_HOURS, _SLOT_MINUTES)
         ]
 
     def _missing_admins(self) -> int:
@@ -90,6 +90,11 @@ class Server:
     def any_time(self, dice: Dice, first: float = 0, last: float = 1) -> float:
         """A working hour between two shares of the way through the logs."""
         return self._slots[int(dice.uniform(first, last) * len(self._slots))]
+
+    def later(self, at: float, hours: float, share: float) -> float:
+        """So many working hours on, but at most that share of those that are left."""
+        ahead = self._slots[bisect_left(self._slots, at) :] or [at]
+        return ahead[int(min(hours * 60 / _SLOT_MINUTES, share * len(ahead)))]
 
     def bookings(self, start: float, end: float) -> list[Booking]:
         before = bisect_left(self._diary, Booking(end, 0))

@@ -124,7 +124,7 @@ class Work(Actor):
             if door is None and not self.is_hostile:
                 self._file_ticket(here.session, at)
             door = self._door(sitting.acts[-1].blanks) if plan else None
-            after = at + min(DAY * dice.skewed(0.2, 5), (self.world.end - at) / (len(plan) + 3))
+            after = server.later(at, dice.skewed(3, 50), 1 / (len(plan) + 2))
 
     def _time_for(self, goals: int, after: float, origin: Origin | None) -> float | None:
         server, seconds = self.server, 300 + _GOAL_SECONDS * goals
