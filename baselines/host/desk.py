@@ -11,6 +11,7 @@ from blueteam_env.evidence.host.clock import Clock
 
 _SETTING = re.compile(r"collected at (\S+)\. Its time zone is UTC([+-]\d\d:\d\d)")
 _ROW = re.compile(r"^([-l][-rwxsStT]{9}) (\S+) (\d+) (\S+) (\S+) (.+?)(?: -> .*)?$", re.MULTILINE)
+_MOMENT = re.compile(r"^(\S+) ([m.])c[b.] (\S{10}) (\S+) (\d+) (.+)$", re.MULTILINE)
 _HIT = re.compile(r"^\d+:(.*)$", re.MULTILINE)
 _MORE = re.compile(r"repeat with offset=(\d+)\]$")
 _MOST_PAGES = 4
@@ -59,11 +60,19 @@ class Desk:
             for mode, owner, size, mtime, ctime, path in rows
         ]
 
+    def timeline(self, **arguments: Any) -> Steps[list[Listed]]:
+        """The files whose ctime `timeline` lists. Their `mtime` is 0 if it is another time."""
+        rows = _MOMENT.findall((yield from self._all_pages("timeline", **arguments)))
+        return [
+            Listed(path, mode, owner, int(size), self._time(at) * (m == "m"), self._time(at))
+            for at, m, mode, owner, size, path in rows
+        ]
+
     def sha256(self, path: str) -> Steps[str | None]:
         found = re.search(r"^sha256=(\w+)", (yield from self.ask("stat", path=path)), re.MULTILINE)
         return found[1] if found else None
 
-    def _all_pages(self, verb: str, **arguments: str) -> Steps[str]:
+    def _all_pages(self, verb: str, **arguments: Any) -> Steps[str]:
         pages = [(yield from self.ask(verb, **arguments))]
         while (more := _MORE.search(pages[-1])) and len(pages) < _MOST_PAGES:
             pages.append((yield from self.ask(verb, **arguments, offset=int(more[1]))))

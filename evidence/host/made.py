@@ -95,7 +95,7 @@ class MadeFile(File):
         vars(self).update(inode=inode, is_link=inode.content.kind == "link")
 
     @property
-    def data(self) -> bytes:  # type: ignore[override]
+    def data(self) -> bytes:
         return self.inode.content.data()
 
     @cached_property

@@ -11,9 +11,9 @@ from blueteam_env.scenarios.host.templates import data, fill
 from blueteam_env.world.host.keys import fingerprint, password_hash, public_key
 
 __all__ = [
-    *("fingerprint", "gzipped", "implant", "password_hash"),
-    *("program", "public_key", "tarball", "tool", "version"),
-]
+    "fingerprint", "gzipped", "implant", "password_hash", "program", "public_key", "tarball",
+    "tool", "version",
+]  # fmt: skip
 
 
 def program(dice: Dice, strings: Iterable[str] = ()) -> bytes:

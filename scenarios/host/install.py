@@ -5,11 +5,11 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from blueteam_env.evidence.host.clock import Clock
+from blueteam_env.evidence.host.logbook import Logbook, SyslogStyle
 from blueteam_env.evidence.host.tree import File
 from blueteam_env.scenarios.cast import Cast, Person, Server
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.host import binaries
-from blueteam_env.evidence.host.logbook import Logbook, SyslogStyle
 from blueteam_env.scenarios.host.machine import Account, Machine
 from blueteam_env.scenarios.host.templates import data, fill
 from blueteam_env.scenarios.host.tiers import Tier

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from blueteam_env.evidence.host.clock import Clock
-from blueteam_env.evidence.host.tree import File, Tree
 from blueteam_env.evidence.host.logbook import Logbook, SyslogStyle
+from blueteam_env.evidence.host.tree import File, Tree
 from blueteam_env.scenarios.internet import Device
 
 Files = Mapping[str, File]

@@ -40,7 +40,7 @@ class Origin:
     def marks(self) -> list[str]:
         """What the organisation's records call it."""
         names = [self.machine.name] * (self.kind in ("desk", "vpn"))
-        return names + [self.machine.uplink.ip] if self.machine.uplink else names
+        return [*names, self.machine.uplink.ip] if self.machine.uplink else names
 
     @property
     def device(self) -> Machine:

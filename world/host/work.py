@@ -28,14 +28,17 @@ from blueteam_env.world.wordlists import table
 
 _GOAL_SECONDS = 720  # allowed for a goal, with the steps that it needs first
 _BETWEEN_STEPS = (135, 240)  # over two minutes, so that no one time fits two steps
-_HANDED_ON = (0.6, 3, 3, 0)  # how likely each kind of origin is, for whoever is given a key
+_HANDED_ON = (0.6, 3.0, 3.0, 0.0)  # how likely each kind of origin is, for whoever is given a key
 _AS_THE_DEPLOYER = 0.2
 
 
 @cache
 def server_techniques() -> Mapping[str, Technique]:
     entries = table("host/data/techniques.toml")
-    return {key: Technique(key=key, where="linux", **entry) for key, entry in entries.items()}
+    return {
+        key: Technique.model_validate(entry | {"key": key, "where": "linux"})
+        for key, entry in entries.items()
+    }
 
 
 @dataclass(frozen=True)
