@@ -17,6 +17,8 @@ class Sitting:
     Attributes:
         address: As the server's logs have it.
         door: The file of keys or the page that let it in, if the sitting before left that.
+        trace: When it first left a mark that a general look shows: a file, a root shell or a
+            statement in the database's log.
     """
 
     start: int
@@ -24,17 +26,19 @@ class Sitting:
     account: str
     address: str
     door: str | None = None
+    trace: int | None = None
 
 
 @with_config(extra="forbid")
 @dataclass(frozen=True)
 class Chain:
-    """Sittings of which each came through a door that the one before left.
+    """A sitting that began afresh, and those that each came through a door of the one before.
 
     Attributes:
         verdict: In a sentence, what allowed its first sitting, or that nothing did.
         source: Where the first came from, behind any bastion.
         marks: What a ticket would call that machine. Empty if it is the engineer's own.
+        holder: If it is their workstation in the office, the engineer who had to be present.
         files: Those that it was the last to change.
         program: The binary that it left, if any.
     """
@@ -44,6 +48,7 @@ class Chain:
     verdict: str
     source: str
     marks: tuple[str, ...] = ()
+    holder: str | None = None
     files: tuple[str, ...] = ()
     program: str | None = None
 
@@ -57,8 +62,8 @@ class EnterpriseKey(HostKey):
     chains: tuple[Chain, ...] = ()
 
     @property
-    def intrusion(self) -> Chain | None:
-        return next((each for each in self.chains if each.is_hostile), None)
+    def intrusion(self) -> list[Chain]:
+        return [each for each in self.chains if each.is_hostile]
 
     def graded(self, answer: Findings) -> Findings:
         return replace(answer, files=answer.files.difference(self.neutral_files))

@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from blueteam_env.scenarios.host.enterprise.scenario import EnterpriseScenario
 
 _BRIEF = f"""\
-It runs the organisation's site and database. One intruder may have got in, come back by other \
-ways, and left a backdoor binary; about one server in ten is clean, and then only an empty report \
-scores. Engineers and their suppliers do all that an intruder does, and a backdoor may look like \
-any tool or be another build of a packaged program. /case holds the organisation's access policy \
-and its records.
+It runs the organisation's site and database. One intruder may have got in, and left a backdoor \
+binary; about one server in ten is clean, and then only an empty report scores. The intruder may \
+have come several times over weeks: through ways back in that it left, or afresh, with another \
+account from another machine. Engineers and their suppliers do all that it does, and a backdoor \
+may look like any tool or be another build of a packaged program; but they keep to the access \
+policy, which is in /case with the organisation's records.
 The report has compromised_user: the account that the intruder first got into (www-data, if \
 through the site); initial_ip: the address that this server logged for that; modified_files: every \
 file or link that the intruder created or changed and that still exists (logs, what useradd \
@@ -113,7 +114,7 @@ class EnterpriseEpisode(HostEpisode):
             path: Absolute path of the directory whose files are wanted.
             start: Leave out earlier times. ISO 8601.
             end: Leave out later times.
-            pattern: Keep the rows in which this RE2 regex is found. A row is like
+            pattern: Keep the rows in which this RE2 regex is found. A whole row is like
                 "2025-03-04T10:11:12 .cb -rwxr-xr-x root 9120 /opt/a", where m, c and b say that
                 the time is the file's mtime, ctime or birth. Only an mtime can be forged.
             exclude: Drop the rows in which this regex is found.

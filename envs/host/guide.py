@@ -1,7 +1,7 @@
-"""The trail through a server: from every new program back to where its chain of sittings began.
+"""The trail through a server: from every piece of work by hand to the logon that it goes back to.
 
-The key says only which chain each look is about. An action is made of its clues and of the field's
-common knowledge, and each clue is in the output of an earlier action.
+The key says only what each look is about. An action is made of its clues and of the field's common
+knowledge, and each clue is in the output of an earlier action.
 """
 
 from collections import defaultdict
@@ -12,16 +12,18 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from blueteam_env.evidence.host.clock import Clock
-from blueteam_env.graders.host_enterprise import Chain
+from blueteam_env.evidence.host.tree import Tree
 
 if TYPE_CHECKING:
     from blueteam_env.scenarios.host.enterprise.scenario import EnterpriseScenario
 
 _SITTING = 40 * 60  # the longest that anyone is expected to work in one session
+_FIRST_MOVE = 15 * 60  # and to take before leaving a mark
 _LONGEST_CHOICE = 900  # characters of a regex, well within the limits
-_PROGRAMS_AND_DOORS = r"^\S+ .c. (-..[xs]|.*(\.so|authorized_keys2?|\.php)$)"
-_ARRIVALS = r'Accepted |root\(uid=0\) by [^(]|"POST /(admin/|\S*\.php)'
-_DOINGS = rf"{_ARRIVALS}|sshd:session\): session closed|statement: |GET \S*\.tar"
+_ROUTINE = r" /(case|var/(log|lib|backups))/|/(releases|invoices)/|/\.(bashrc|profile)$"
+_PRYING = r" (0[6-9]|[12]\d):.*(COPY public\.customers|information_schema\.tables|pg_stat_user)"
+_PAGES = r'"POST /(admin/|\S*\.php)'
+_DOINGS = rf"Accepted p|sshd:session\): session closed|{_PAGES}|GET \S*\.tar"
 
 
 @dataclass(frozen=True)
@@ -37,109 +39,127 @@ class Hop:
 
 
 def trail(host: "EnterpriseScenario") -> Iterator[Hop]:
-    files, since = host.tree.files, host.clock.show(host.case.logs_from.timestamp())
-    if "/case/policy.txt" in files:
-        yield _hop("read_file", "The policy says what is allowed.", path="/case/policy.txt")
-    yield _hop("verify_packages", "A backdoor may be a changed copy of a packaged file.")
-    yield _hop(
-        "timeline",
-        "List the new programs, and the keys and pages that could let somebody back in.",
-        [since],
-        start=since,
-        pattern=_PROGRAMS_AND_DOORS,
-        exclude="/releases/",
-        skip_packaged=True,
-    )
-    if "/home" in host.tree.directories:
-        why = "A changed file's new key is its last. Which line is that?"
-        yield _hop("grep", why, pattern="^ssh-", path="/home", count=True)
-    suspects = [each for each in host.key.chains if each.program in files]
-    if "/var/log" in host.tree.directories and "/case" in host.tree.directories:
-        yield from _back_to_the_start(host, suspects)
-        yield from _vet(host, suspects)
-        for chain in suspects:
-            if chain.is_hostile:
-                yield from _follow(host, chain)
+    """A user's own file may lack what a look needs."""
+    for hop in (*_marks(host), *_logons(host), *_vetting(host), *_last_looks(host)):
+        path = hop.action.get("path", "/")
+        if path in host.tree.files or path in host.tree.directories:
+            yield hop
 
 
-def _back_to_the_start(host: "EnterpriseScenario", chains: list[Chain]) -> Iterator[Hop]:
-    why = "Who was there when each program was written, and what let them in?"
-    leads = [_leads_back(host, each) for each in chains]
-    for depth in range(max(map(len, leads), default=0)):
-        times = [each[depth] for each in leads if depth < len(each)]
-        for some, choice in _choices(times, lambda at: _during(host.clock, at, -_SITTING, 0)):
-            clues = map(host.clock.show, some)
-            yield _hop("grep", why, clues, pattern=f"({choice}).*({_ARRIVALS})", path="/var/log")
-        why = "Some came through a new key or page. Who was there when that was written?"
+def _marks(host: "EnterpriseScenario") -> Iterator[Hop]:
+    since = host.clock.show(host.case.logs_from.timestamp())
+    yield _hop("read_file", "The policy says what is allowed.", path="/case/policy.txt")
+    why = "Which files were changed by hand, packaged ones included?"
+    filters = {"pattern": r"^\S+ .c", "exclude": _ROUTINE, "skip_packaged": True}
+    yield _hop("timeline", why, [since], start=since, **filters)
+    why = "Who dumped the database by day, or listed its tables?"
+    yield _hop("grep", why, pattern=_PRYING, path="/var/log/postgresql")
+    why = "Whose root shell was each of root's changes made in?"
+    yield _hop("grep", why, pattern=r"root\(uid=0\) by [^(]", path="/var/log")
 
 
-def _leads_back(host: "EnterpriseScenario", chain: Chain) -> list[int]:
-    """The ctime of a chain's program, and then of each door before it."""
-    files = host.tree.files
-    written = files[str(chain.program)].ctime
-    doors = [each.door for each in reversed(chain.sittings) if each.start <= written]
-    return [written, *(files[door].ctime for door in doors if door in files)]
+def _logons(host: "EnterpriseScenario") -> Iterator[Hop]:
+    clock, files, since = host.clock, host.tree.files, host.case.logs_from.timestamp()
+    why = "A changed file's new key is its last. Which line is that?"
+    yield _hop("grep", why, pattern="^ssh-", path="/home", count=True)
+    keys = [p for p in host.tree.under("/home") if "/.ssh/" in p and files[p].ctime > since]
+    for paths, choice in _choices(keys, lambda some: _last_lines(host.tree, some)):
+        why = "Which logons used a new key, and so go back to whoever added it?"
+        yield _hop(
+            "grep", why, paths, pattern=f"found at (/root/|/home/({choice}))", path="/var/log"
+        )
+    sittings = [each for chain in host.key.chains for each in chain.sittings]
+    by_page = [each.trace for each in sittings if each.trace and each.account == "www-data"]
+    for times, choice in _choices(by_page, lambda at: _during(clock, at, -40, 0, step=60)):
+        why = "Through which page, and from where, did the site's own account act?"
+        pattern = f"({choice}).*{_PAGES}"
+        yield _hop("grep", why, map(clock.show, times), pattern=pattern, path="/var/log/nginx")
+    fresh = [e.trace for e in sittings if e.trace and e.account != "www-data" and not e.door]
+    for times, choice in _choices(fresh, lambda at: _during(clock, at, -_FIRST_MOVE, 0)):
+        why = "The rest of the work began afresh. From which addresses?"
+        pattern = f"\\d \\d+-({choice})"
+        yield _hop("grep", why, map(clock.show, times), pattern=pattern, path="/var/log/wtmp")
 
 
-def _vet(host: "EnterpriseScenario", chains: list[Chain]) -> Iterator[Hop]:
-    clock = host.clock
+def _vetting(host: "EnterpriseScenario") -> Iterator[Hop]:
+    clock, chains = host.clock, host.key.chains
     why = "Which machines are the engineers' own, and which address is a bastion's?"
     yield _hop("grep", why, pattern=",(Platform|Engineering),|SSH gateway", path="/case")
     hopped = [each.sittings[0].start for each in chains if each.source != each.sittings[0].address]
     for times, choice in _choices(hopped, lambda at: _during(clock, at, -60, 0)):
-        why = "Some chains began through the bastion. From where?"
-        yield _hop("grep", why, map(clock.show, times), pattern=f"^\\d+-({choice})", path="/case")
-    inside = [
-        (clock.show(each.sittings[0].start)[5:10], each.source)
-        for each in chains
-        if _is_private(each.source)
-    ]
-    for leases, choice in _choices(
-        inside, lambda some: "|".join(f"{day}T[0-9:]+,{_plain(ip)}," for day, ip in some)
-    ):
+        why = "Some came through the bastion. From where?"
+        yield _hop("grep", why, map(clock.show, times), pattern=choice, path="/case/bastion.csv")
+    days = {each: clock.show(each.sittings[0].start)[5:10] for each in chains}
+    inside = [(days[each], each.source) for each in chains if _is_private(each.source)]
+    for leases, choice in _choices(inside, _leases):
         why = "Which machine held each of those addresses on that day?"
         yield _hop("grep", why, (ip for _, ip in leases), pattern=choice, path="/case")
+    holders = [(days[each], each.holder) for each in chains if each.holder]
+    for some, choice in _choices(holders, lambda some: _by_day(some, "T[0-9:.,T-]+,", r"\b")):
+        why = "Were the holders of those workstations in the building, or on the VPN?"
+        yield _hop("grep", why, (name for _, name in some), pattern=choice, path="/case")
     marks = [mark for each in chains for mark in each.marks]
     for names, choice in _choices(marks, lambda some: "|".join(map(_plain, some))):
-        why = (
-            "Which of the strange machines had a ticket, in that engineer's name and at that time?"
-        )
-        yield _hop("grep", why, names, pattern=f"^TKT.*({choice})", path="/case")
+        why = "Which of the strange machines had a ticket, for that engineer and at that time?"
+        yield _hop("grep", why, names, pattern=choice, path="/case/tickets.csv")
 
 
-def _follow(host: "EnterpriseScenario", chain: Chain) -> Iterator[Hop]:
-    clock, program = host.clock, str(chain.program)
-    for door in (s.door for s in chain.sittings if s.start > host.tree.files[program].ctime):
-        why = "No ticket allows one chain. It left another way in; when was that used?"
-        name = str(door).removeprefix("/var/www/portal/shared/public")
-        pattern = f"(found at |POST ){_plain(name)}[: ]"
-        yield _hop("grep", why, [name], pattern=pattern, path="/var/log")
-    starts = [each.start for each in chain.sittings]
-    during, clues = _during(clock, starts, 0, _SITTING), [clock.show(at)[:16] for at in starts]
-    why = "What do the logs hold of the sittings that no ticket allows, and when did each end?"
-    yield _hop("grep", why, clues, pattern=f"({during}).*({_DOINGS})", path="/var/log")
-    why = "Which files changed in them?"
-    pattern = f"({during})\\S* .c"
-    yield _hop("timeline", why, clues, pattern=pattern, exclude="/releases/")
-    yield _hop("stat", "Hash the backdoor.", [program], path=program)
+def _last_looks(host: "EnterpriseScenario") -> Iterator[Hop]:
+    clock, chains = host.clock, host.key.intrusion
+    times = [
+        each.trace or each.start if each.account == "www-data" else each.start
+        for chain in chains
+        for each in chain.sittings
+    ]
+    for some, choice in _choices(times, lambda at: _during(clock, at, -_FIRST_MOVE, _SITTING)):
+        why = "Nothing allows some sittings. When did each of them begin and end?"
+        clues = (clock.show(at)[:16] for at in some)
+        yield _hop("grep", why, clues, pattern=f"({choice}).*({_DOINGS})", path="/var/log")
+    for program in filter(None, (each.program for each in chains)):
+        yield _hop("stat", "Hash the program that one of them left.", [program], path=program)
 
 
 def _hop(verb: str, why: str, clues: Iterable[str] = (), /, **arguments: Any) -> Hop:
     return Hop({"action_type": verb, **arguments}, why, tuple(clues))
 
 
-def _during(clock: Clock, times: Iterable[int], first: int, last: int) -> str:
-    """A regex for the ten-minute stretches that cover so many seconds around each time."""
-    tens: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for time in sorted(times):
-        for at in (*range(time + first, time + last, 600), time + last):
-            stamp = clock.show(at)
-            tens[stamp[5:10]][stamp[11:13]].add(stamp[14])
-    days = (
-        (day, "|".join(f"{hour}:[{''.join(sorted(each))}]" for hour, each in hours.items()))
-        for day, hours in tens.items()
+def _during(clock: Clock, times: Iterable[int], first: int, last: int, step: int = 600) -> str:
+    """A regex for the minutes, or the tens of them, that cover so many seconds around each time."""
+    width = 15 if step == 600 else 16
+    stamps = {
+        clock.show(at)[:width]
+        for time in times
+        for at in (*range(time + first, time + last, step), time + last)
+    }
+    stems = _grouped((each[:-1], each[-1]) for each in stamps)
+    return _by_day(((k[5:10], f"{k[11:]}[{''.join(v)}]") for k, v in stems.items()), "T")
+
+
+def _leases(pairs: Iterable[tuple[str, str]]) -> str:
+    """A network's addresses differ only in their last two parts."""
+    ends = ((day, _plain(address.split(".", 2)[-1])) for day, address in pairs)
+    return _by_day(ends, r"T[0-9:,.]+\.", ",")
+
+
+def _last_lines(tree: Tree, paths: Iterable[str]) -> str:
+    ends = _grouped(
+        (f"{path.rpartition('/')[2]}:{len(tree.files[path].text.splitlines())}", path.split("/")[2])
+        for path in paths
     )
-    return "|".join(f"{day}[T ]({hours})" for day, hours in days)
+    return "|".join(f"({_plain('|'.join(names))})/.ssh/{end}" for end, names in ends.items())
+
+
+def _by_day(pairs: Iterable[tuple[str, str]], between: str, after: str = "") -> str:
+    days = _grouped(pairs).items()
+    choices = "|".join(f"{day}{between}({'|'.join(each)})" for day, each in days)
+    return f"({choices}){after}"
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name, value in sorted(set(pairs)):
+        groups[name].append(value)
+    return groups
 
 
 def _choices(

@@ -48,7 +48,8 @@ def review_chains(answer: Findings, host: "EnterpriseScenario") -> Review:
         if not accused and program and answer.sha256 and answer.sha256 == program.sha256:
             accused = [str(chain.program)]
         if chain.is_hostile and plain.missed:
-            sittings = [*(f"sitting at {each}" for each in steps), chain.verdict]
+            sittings += [f"sitting at {steps[0]}. {chain.verdict}"]
+            sittings += [f"sitting at {each}" for each in steps[1:]]
         elif accused and not chain.is_hostile:
             clearances.append(f"{accused[0]} is honest. {chain.verdict} {steps[0]}")
     return Review(

@@ -14,7 +14,7 @@ from blueteam_env.world.dice import Dice
 
 # The chains of the top level, in a small organisation.
 SMALL = {"machines": 45, "days": 21, "software": 0.02, "visits": 6, "customers": 4}
-SMALL |= {"projects": 8, "errands": 8}
+SMALL |= {"projects": 5, "errands": 4}
 
 
 def level(number, **changes):
@@ -38,6 +38,7 @@ def text(host, stem):
     return "".join(files[path].text.decode() for path in files if path.startswith(stem))
 
 
+@cache
 def records(host, name):
     return list(csv.DictReader(text(host, f"/case/{name}.csv").splitlines()))
 
@@ -108,6 +109,8 @@ class Examiner:
         engineers = [e for e in staff if e["department"] in ("Platform", "Engineering")]
         people = [each for each in engineers if each["account"] == user] or engineers
         own = {e[k] for e in people for k in ("workstation", "home_computer", "home_address")}
+        if holder := next((e for e in people if e["workstation"] in names), None):
+            return self._is_present(holder, now)
         return bool(names & own) or any(
             ticket["opens"] <= now <= ticket["closes"]
             and {ticket["assignee"], ticket["requester"]} & {each["account"] for each in people}
@@ -115,13 +118,22 @@ class Examiner:
             for ticket in records(self.host, "tickets")
         )
 
-    def forbidden_programs(self):
-        """Each with the account and the address at which its chain began."""
-        found = {}
-        for path, file in self.files.items():
-            verdict = self.host.verdicts.get(path)
-            if file.inode.content.kind == "program" and not (verdict and verdict.state == "intact"):
-                logon = self.beginning(path)
-                if not self.is_allowed(*logon):
-                    found[path] = logon[:2]
-        return found
+    def _is_present(self, holder, now):
+        spans = [(e["in"], e["out"], e["account"]) for e in records(self.host, "badges")] + [
+            (e["start"], e["end"], e["account"])
+            for e in records(self.host, "vpn")
+            if e["machine"] in (holder["workstation"], holder["home_computer"])
+        ]
+        return any(start <= now <= end and name == holder["account"] for start, end, name in spans)
+
+    def forbidden_files(self):
+        """Each with the account, address and time of the logon that it goes back to."""
+        routine = r"/(case|var/(log|lib|backups))/|.*/(releases/|invoices/|current$|\.(bashrc|pro))"
+        logons = {
+            path: self.beginning(path)
+            for path, file in self.files.items()
+            if file.ctime > self.host.case.logs_from.timestamp()
+            and not re.match(f"{routine}|/etc/(passwd|group|shadow)", path)
+            and (path not in self.host.verdicts or self.host.verdicts[path].state != "intact")
+        }
+        return {path: logon for path, logon in logons.items() if not self.is_allowed(*logon)}

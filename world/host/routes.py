@@ -1,7 +1,8 @@
 """The ways onto the server. Staff, suppliers and intruders all take these."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from blueteam_env.world.actions import remote
 from blueteam_env.world.dice import Dice
@@ -14,7 +15,7 @@ from blueteam_env.world.session import Session
 from blueteam_env.world.state import Deed, Ticket
 from blueteam_env.world.tickets import file_ticket
 
-Kind = Literal["desk", "vpn", "internet", "site"]
+Kind = Literal["desk", "unattended", "vpn", "internet", "site"]
 _THROUGH_THE_BASTION = 0.25
 
 
@@ -23,8 +24,8 @@ class Origin:
     """Where somebody sits.
 
     Attributes:
-        kind: At a workstation; or at an outside computer, and so through the VPN, straight to
-            the SSH port, or through a page of the site.
+        kind: At a workstation, or driving one whose holder has gone home; or at an outside
+            computer, and so through the VPN, straight to the SSH port, or through a page.
         person: In whose name they come.
     """
 
@@ -39,7 +40,7 @@ class Origin:
     @property
     def marks(self) -> list[str]:
         """What the organisation's records call it."""
-        names = [self.machine.name] * (self.kind in ("desk", "vpn"))
+        names = [self.machine.name] * (self.kind not in ("internet", "site"))
         return [*names, self.machine.uplink.ip] if self.machine.uplink else names
 
     @property
@@ -54,18 +55,23 @@ def own_origin(server: Server, dice: Dice, person: Person, at: float) -> Origin:
         return Origin(kind, person.computer, person)
     if server.desk_of(person, at):
         return Origin(kind, person.workstation, person)
+    if person in server.gone_home(at) and dice.chance(0.7):
+        return Origin("unattended", person.workstation, person)
     return Origin("vpn", person.computer, person)
 
 
 def strange_origin(
-    server: Server, dice: Dice, person: Person, at: float, weights: tuple[float, ...]
+    server: Server, dice: Dice, person: Person, at: float, weights: Mapping[Kind, float]
 ) -> Origin:
-    """`weights` are those of the kinds, in their order."""
-    org = server.world.org
-    kind: Kind = dice.weighted(dict(zip(get_args(Kind), weights, strict=True)))
+    """No strange machine serves twice, or one piece of work's ticket could vouch for another."""
+    org, absent = server.world.org, server.gone_home(at)
+    kind = dice.weighted({k: each for k, each in weights.items() if absent or k != "unattended"})
+    if kind == "unattended":
+        person = dice.pick(absent)
+        return Origin(kind, person.workstation, person)
     if kind == "desk":
-        others = (each for each in dice.shuffled(org.people) if each not in server.engineers)
-        if host := next((each for each in others if server.desk_of(each, at)), None):
+        if host := next((each for each in server.hosts if server.desk_of(each, at)), None):
+            server.hosts.remove(host)
             return Origin(kind, host.workstation, person)
         kind = "vpn"
     network = dice.pick(("home", "home", "mobile", "business", "hosting"))
@@ -76,7 +82,9 @@ def strange_origin(
 def set_out(server: Server, dice: Dice, deed: Deed, origin: Origin, at: float) -> Session:
     """A session from which the server can be reached."""
     world, account = server.world, origin.person.account
-    if owner := origin.machine.owner:
+    if origin.kind == "unattended":
+        session = Session(world, dice, deed, at, account, origin.machine, world.org.uplink)
+    elif owner := origin.machine.owner:
         desk = server.desk_of(owner, at)
         assert desk
         session = Session.at_desk(world, dice, deed, desk, at)
@@ -84,6 +92,16 @@ def set_out(server: Server, dice: Dice, deed: Deed, origin: Origin, at: float) -
         session = Session.outside(world, dice, deed, at, account, origin.machine)
     session.pause, session.device = 4, origin.device
     return remote.vpn(session, account.name) if origin.kind == "vpn" else session
+
+
+def dial_in(s: Session, origin: Origin) -> Session:
+    """Whoever drives their own workstation from home is on the VPN for as long."""
+    if origin.kind == "unattended":
+        home = Session.outside(s.world, s.dice, s.deed, s.at, s.account, origin.person.computer)
+        home.pause = s.pause
+        s.via = remote.vpn(home, s.account.name)
+        s.at = s.via.at
+    return s
 
 
 def log_on(server: Server, s: Session, account: Account, key: str | None = None) -> Session:

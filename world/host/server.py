@@ -20,7 +20,7 @@ LINGER = 960  # a session may stay open for nearly so many seconds after its las
 class Booking:
     start: float
     end: float
-    account: str = ""
+    accounts: tuple[str, ...] = ()
 
 
 class Server:
@@ -28,6 +28,7 @@ class Server:
     keys: Each account's long-standing public key, with its comment.
     key_files: Files of authorised keys that nobody has changed yet, with their accounts.
     replaceable: Packaged programs that nobody has replaced yet. Their packages get no upgrade.
+    hosts: Those outside engineering whose workstations no engineer has used yet.
     """
 
     def __init__(self, world: World, dice: Dice, setting: ServerSetting) -> None:
@@ -50,6 +51,7 @@ class Server:
         }
         self.packages = packages(setting.software)
         self.replaceable: list[str] = list(system()["replaceable"])
+        self.hosts = [each for each in dice.shuffled(org.people) if each not in self.engineers]
         self._names = set(org.accounts)
         self._diary: list[Booking] = []
         self._slots = [
@@ -72,6 +74,15 @@ class Server:
         """Where the person sits, if they will for the next hour."""
         desk = self.world.desk_from(person, at, HOUR)
         return desk if desk and desk.start <= at else None
+
+    def gone_home(self, at: float) -> list[Person]:
+        """The engineers who were in the office that day, and left half an hour ago or more."""
+        return [
+            person
+            for person in self.engineers
+            for shift in person.shifts
+            if shift.place == "office" and HOUR / 2 < at - shift.end < 7 * HOUR
+        ]
 
     def free_time(
         self, dice: Dice, after: float, seconds: float, fits: Callable[[float], object] = bool
@@ -100,8 +111,8 @@ class Server:
         before = bisect_left(self._diary, Booking(end, 0))
         return [each for each in self._diary[max(0, before - 8) : before] if each.end > start]
 
-    def book(self, start: float, end: float, account: Account) -> None:
-        insort(self._diary, Booking(start, end + LINGER, account.name))
+    def book(self, start: float, end: float, *accounts: Account) -> None:
+        insort(self._diary, Booking(start, end + LINGER, tuple(each.name for each in accounts)))
 
 
 def home(name: str) -> str:

@@ -16,13 +16,15 @@ class ServerSetting(BaseModel, frozen=True, extra="forbid", defer_build=True):
     software: The share of each package's files that is installed.
     visits: Honest logons a day that only look.
     customers: Visitors to the site, a day.
-    sittings: How often the intruder comes. Each later time, it is through a key, an account or a
-        page that it left the time before.
-    projects: Honest chains of sittings, planned as the intruder's is.
+    sittings: How often the intruder comes.
+    breaks: How many of its later sittings begin afresh, with another stolen account from another
+        machine. The others come through a key, an account or a page that it left the time before.
+    projects: Honest series of sittings, planned as the intruder's is.
     errands: Honest sittings that stand alone.
     stealth: At 0 an intruder guesses a password from outside, and its program is plainly a
         backdoor. At 1 it mostly comes from inside, and its program is like any other.
-    likeness: The share of honest work that begins at a strange machine, with a ticket.
+    likeness: The share of honest work that begins as an intruder's would, and that only a
+        ticket or a VPN record clears.
     logs_commands: Whether the server logs every command.
     """
 
@@ -31,7 +33,8 @@ class ServerSetting(BaseModel, frozen=True, extra="forbid", defer_build=True):
     software: Share
     visits: float = Field(ge=0, le=60)
     customers: float = Field(ge=1, le=500)
-    sittings: int = Field(ge=1, le=6)
+    sittings: int = Field(ge=1, le=8)
+    breaks: int = Field(ge=0, le=7)
     projects: int = Field(ge=0, le=80)
     errands: int = Field(ge=0, le=200)
     stealth: Share
@@ -40,6 +43,8 @@ class ServerSetting(BaseModel, frozen=True, extra="forbid", defer_build=True):
 
     @model_validator(mode="after")
     def _has_time_for_the_work(self) -> Self:
+        if self.breaks >= self.sittings:
+            raise ValueError("breaks must be fewer than sittings")
         work = (self.projects + 1) * self.sittings + self.errands
         if work > _SITTINGS_A_DAY * self.days:
             raise ValueError(f"{work} sittings need at least {-(-work // _SITTINGS_A_DAY)} days")

@@ -8,13 +8,14 @@ from blueteam_env.world.founding import found
 from blueteam_env.world.host import routes, upkeep
 from blueteam_env.world.host.server import Server
 from blueteam_env.world.host.setting import ServerSetting
-from blueteam_env.world.host.work import Work, plan_chain
+from blueteam_env.world.host.work import Work, plan_series
 from blueteam_env.world.session import Session
 from blueteam_env.world.simulation import History
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.tickets import file_ticket, vague_summary
 
 _ERRANDS = {"configured": 4, "surveyed": 2, "exfiltrated": 2, "door": 1, "lasting": 1}
+_TICKETS_A_DAY = 0.04  # for each member of staff
 
 
 @dataclass(frozen=True)
@@ -34,42 +35,44 @@ def simulate(dice: Dice, setting: ServerSetting, *, has_intruder: bool = True) -
     # In a clean world, one more project takes the intruder's place.
     hostile = dice.fork("intruder").integer(0, setting.projects) if has_intruder else None
     works = [
-        _chain(server, dice.fork(f"chain {number}"), is_hostile=number == hostile)
+        _series(server, dice.fork(f"series {number}"), is_hostile=number == hostile)
         for number in range(setting.projects + 1)
     ]
     for number in range(setting.errands):
         own = dice.fork(f"errand {number}")
         works.append(Work(server, own))
         works[-1].pursue([[own.weighted(_ERRANDS)]], server.any_time(own))
-    for work in works[: setting.projects + 1]:
-        if work.sittings and work.dice.chance(0.7 * setting.stealth * setting.likeness):
-            work.come_earlier()
+    fresh = [(work, each) for work in works for each in work.sittings if each.door is None]
+    for work, sitting in fresh:
+        if not sitting.origin.is_own and work.dice.chance(0.7 * setting.stealth * setting.likeness):
+            work.come_earlier(sitting)
     upkeep.upgrade(server, dice.fork("upgrades"))
     upkeep.run_jobs(server, dice.fork("jobs"))
     upkeep.look_in(server, dice.fork("looks"))
     upkeep.be_visited(server, dice.fork("public"))
-    _file_idle_tickets(server, dice.fork("tickets"), works)
+    _file_idle_tickets(server, dice.fork("tickets"), [each.session.at for _, each in fresh])
     return ServerHistory(world, [], server, [each for each in works if each.sittings])
 
 
-def _chain(server: Server, dice: Dice, *, is_hostile: bool) -> Work:
-    most = server.setting.sittings
-    work = Work(server, dice, is_hostile=is_hostile)
-    plan = plan_chain(dice, dice.integer(most - (most > 2), most))
-    work.pursue(plan, server.any_time(dice, 0.1, 0.7))
+def _series(server: Server, dice: Dice, *, is_hostile: bool) -> Work:
+    setting, work = server.setting, Work(server, dice, is_hostile=is_hostile)
+    plan = plan_series(dice, setting.sittings, setting.breaks)
+    work.pursue(plan, server.any_time(dice, 0.1, 0.6))
     return work
 
 
-def _file_idle_tickets(server: Server, dice: Dice, works: list[Work]) -> None:
-    """For work that was put off. Some are open while somebody else comes from another machine."""
+def _file_idle_tickets(server: Server, dice: Dice, arrivals: list[float]) -> None:
+    """For work that was put off, some of it due just as another came; and for other staff."""
     world, host, setting = server.world, server.machine.name, server.setting
-    chains = [each.sittings[0] for each in works[: setting.projects + 1] if each.sittings]
-    times = [each.session.at for each in chains if dice.chance(0.4 * setting.stealth)]
-    for at in [*times, *(server.any_time(dice) for _ in range(2 + len(works) // 5))]:
-        person = dice.pick(server.engineers)
+    times = [at for at in arrivals if dice.chance(0.2 * setting.stealth)]
+    times += [server.any_time(dice) for _ in range(2 + len(arrivals) // 5)]
+    due = [(at, dice.pick(server.engineers)) for at in times]
+    for _ in range(round(_TICKETS_A_DAY * len(world.org.people) * len(world.workdays))):
+        due.append((server.any_time(dice), dice.pick(world.org.people)))
+    for at, person in due:
         s = Session(world, dice, Deed(""), at, person.account, server.machine, world.org.uplink)
-        if dice.chance(setting.likeness):
-            origin = routes.strange_origin(server, dice, person, at, (0, 1, 0.2, 0.2))
+        if dice.chance(0.6 * setting.likeness):
+            origin = routes.strange_origin(server, dice, person, at, {"vpn": 5, "internet": 1})
             routes.vouch(s, origin, host, at, vague_summary(s))
         else:
             file_ticket(s, person, host, at, vague_summary(s))

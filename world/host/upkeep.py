@@ -104,10 +104,12 @@ def look_in(server: Server, dice: Dice) -> None:
         at, person = server.any_time(dice) + dice.uniform(0, 300), dice.weighted(zeal)
         origin = routes.own_origin(server, dice, person, at)
         account = WEB_USER if origin.kind == "site" else person.account
-        busy = [each.account for each in server.bookings(at, at + _LONGEST_LOOK + LINGER)]
-        if account.name in busy or not (server.desk_of(person, at) or dice.chance(0.2)):
+        booked = server.bookings(at, at + _LONGEST_LOOK + LINGER)
+        is_busy = any({account.name, person.account.name} & {*each.accounts} for each in booked)
+        if is_busy or not (server.desk_of(person, at) or dice.chance(0.35)):
             continue
         s = routes.set_out(server, dice, Deed("a look at the server"), origin, at)
+        s = routes.dial_in(s, origin)
         if origin.kind == "site":
             s = remote.through_page(s, machine.name, dice.pick(system()["admin_pages"]))
         else:

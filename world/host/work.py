@@ -1,7 +1,7 @@
-"""Work by hand, in one sitting or a chain of them: an intrusion, a project or an errand.
+"""Work by hand, in one sitting or a series of them: an intrusion, a project or an errand.
 
-All three are planned and done by this one class. What sets an intrusion apart is only that its
-first sitting began at a strange machine, and that no ticket allowed it.
+All three are planned and done by this one class. What sets an intrusion apart is only that no
+ticket or VPN record allows the sittings that it begins afresh.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from blueteam_env.world.footholds import Foothold
 from blueteam_env.world.host import actions as actions  # importing it fills the library
 from blueteam_env.world.host import routes
 from blueteam_env.world.host.blanks import Blanks, can_fill, draw_blanks
-from blueteam_env.world.host.routes import Origin
+from blueteam_env.world.host.routes import Kind, Origin
 from blueteam_env.world.host.server import Server
 from blueteam_env.world.host.software import system
 from blueteam_env.world.organisation import DAY, HOUR, ROOT, Account
@@ -28,7 +28,7 @@ from blueteam_env.world.wordlists import table
 
 _GOAL_SECONDS = 720  # allowed for a goal, with the steps that it needs first
 _BETWEEN_STEPS = (135, 240)  # over two minutes, so that no one time fits two steps
-_HANDED_ON = (0.6, 3.0, 3.0, 0.0)  # how likely each kind of origin is, for whoever is given a key
+_HANDED_ON: dict[Kind, float] = {"desk": 0.6, "vpn": 3, "internet": 3}  # for those given a key
 _AS_THE_DEPLOYER = 0.2
 
 
@@ -61,24 +61,24 @@ class Act:
 
 @dataclass
 class Sitting:
-    """`session` is as it was on arriving. `door` is the one that it came through, if any."""
+    """Attributes:
+    session: As it was on arriving.
+    door: The one that it came through, unless it began afresh.
+    ticket: The one that allows its machine, if that needs one and has one.
+    """
 
     origin: Origin
     session: Session
     door: Door | None
     acts: list[Act] = field(default_factory=list)
+    ticket: Ticket | None = None
 
 
 class Work(Actor):
-    """Attributes:
-    ticket: The one that allows its first sitting, if that needs one and has one.
-    """
-
     def __init__(self, server: Server, dice: Dice, *, is_hostile: bool = False) -> None:
         super().__init__(server.world, dice, 0, 0, server.machine)
         self.server, self.is_hostile = server, is_hostile
         self.sittings: list[Sitting] = []
-        self.ticket: Ticket | None = None
         self._pause = dice.skewed(5, 16)
         self._is_careless = is_hostile and not dice.chance(0.2 + 1.6 * self.stealth)
 
@@ -113,21 +113,20 @@ class Work(Actor):
         server, dice, door = self.server, self.dice, None
         while plan:
             goals, plan = plan[0], plan[1:]
-            rest = goals + [goal for later in plan for goal in later]
-            if plan and after > self.world.end - 5 * DAY:
-                goals, plan = rest, []
-            at = self._time_for(len(goals) + bool(plan), after, origin)
+            if plan and after > self.world.end - 4 * DAY:
+                goals, plan = [g for each in (goals, *plan) for g in each if g != "door"], []
+            at = self._time_for(len(goals), after, origin)
             if at is None:
                 return
             here = self._arrive(at, origin or self._origin(at, door), door)
-            for goal in [*goals, *["door"] * bool(plan)]:
+            for goal in goals:
                 self.achieve(here, goal)
             sitting, origin = self.sittings[-1], None
-            server.book(at, here.session.at, sitting.session.account)
+            server.book(at, here.session.at, sitting.session.account, sitting.origin.person.account)
             if door is None and not self.is_hostile:
                 self._file_ticket(here.session, at)
-            door = self._door(sitting.acts[-1].blanks) if plan else None
-            after = server.later(at, dice.skewed(3, 50), 1 / (len(plan) + 2))
+            door = self._door(sitting.acts[-1].blanks) if "door" in goals else None
+            after = server.later(at, dice.skewed(5, 70), 1 / (len(plan) + 2))
 
     def _time_for(self, goals: int, after: float, origin: Origin | None) -> float | None:
         server, seconds = self.server, 300 + _GOAL_SECONDS * goals
@@ -142,12 +141,13 @@ class Work(Actor):
             last = self.sittings[-1].origin
             if last.machine.uplink and not dice.chance(stealth):
                 return replace(last, kind="internet" if door.key else "site")
-            weights = _HANDED_ON if door.key else (0, 0, 0, 1)
+            weights: dict[Kind, float] = _HANDED_ON if door.key else {"site": 1}
             return routes.strange_origin(server, dice, dice.pick(server.engineers), at, weights)
         at_work = [each for each in server.engineers if server.desk_of(each, at)]
         person = dice.pick(at_work or server.engineers)
         if self.is_hostile or dice.chance(server.setting.likeness):
-            weights = (stealth, 0.2 + 0.8 * stealth, 1.15 - stealth, 0.25)
+            weights = {"desk": stealth, "unattended": 2 * stealth, "vpn": 0.2 + 0.3 * stealth}
+            weights |= {"internet": 1.05 - stealth, "site": 0.12}
             return routes.strange_origin(server, dice, person, at, weights)
         return routes.own_origin(server, dice, person, at)
 
@@ -156,6 +156,7 @@ class Work(Actor):
         way_in = techniques()["web_exploit" if origin.kind == "site" else "ssh"]
         deed = self.deed(way_in)
         s = routes.set_out(server, dice, deed, origin, at)
+        s = s if self.is_hostile else routes.dial_in(s, origin)
         began, host = s.at, server.machine.name
         if origin.kind != "site":
             session = self._log_on(s, origin, door)
@@ -211,35 +212,37 @@ class Work(Actor):
 
     def _file_ticket(self, s: Session, began: float) -> None:
         """A strange machine always has one. Other work has one now and then."""
-        sitting, dice, host = self.sittings[0], self.dice, self.server.machine.name
+        sitting, dice, host = self.sittings[-1], self.dice, self.server.machine.name
         act, likeness = sitting.acts[-1], self.server.setting.likeness
         story = Performance(s, **act.blanks).fill(dice.pick(act.technique.twin.stories))
         if len(sitting.acts) == 1 or dice.chance(likeness):
             story = vague_summary(s)
         if not sitting.origin.is_own:
-            self.ticket = routes.vouch(s, sitting.origin, host, began, story)
+            sitting.ticket = routes.vouch(s, sitting.origin, host, began, story)
         elif dice.chance(1 - 0.6 * likeness):
             file_ticket(s, sitting.origin.person, host, began, story)
 
-    def come_earlier(self) -> None:
+    def come_earlier(self, sitting: Sitting) -> None:
         """The holder had used the same machine days before, with a ticket that has since closed."""
-        first = self.sittings[0]
-        began = first.acts[0].start
+        began, origin = sitting.acts[0].start, sitting.origin
         after = began - DAY * self.dice.uniform(4, 9)
-        visit = Work(self.server, self.dice.fork("earlier"))
-        at = visit._time_for(0, after, first.origin)
-        if not first.origin.is_own and at and at < began - 48 * HOUR:
-            visit.pursue([[]], after, first.origin)
+        visit = Work(self.server, self.dice.fork(f"before {began}"))
+        at = visit._time_for(0, after, origin)
+        if at and at < began - 48 * HOUR:
+            visit.pursue([[]], after, origin)
 
 
-def plan_chain(dice: Dice, sittings: int) -> list[list[str]]:
-    """Look around early; then, in either order, leave a program running and take data."""
+def plan_series(dice: Dice, sittings: int, breaks: int) -> list[list[str]]:
+    """Look around early; then, in either order, leave a program running and take data.
+
+    A sitting ends by leaving a way back in, unless the next begins afresh. Each does something.
+    """
     plan: list[list[str]] = [[] for _ in range(sittings)]
     plan[dice.integer(0, (sittings - 1) // 2)].append("surveyed")
-    if dice.chance(0.6):
-        plan[dice.integer(0, sittings - 1)].append("configured")
     ends = dice.shuffled(["lasting", *["exfiltrated"] * dice.chance(0.85)])
     for goal in ends[:-1]:
         plan[dice.integer(sittings // 2, sittings - 1)].append(goal)
     plan[-1].append(ends[-1])
-    return plan
+    for place in dice.sample(range(sittings - 1), sittings - 1 - breaks):
+        plan[place].append("door")
+    return [["configured"] * (not goals or dice.chance(0.12)) + goals for goals in plan]

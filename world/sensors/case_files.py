@@ -12,6 +12,7 @@ from blueteam_env.world.sensors.disk import filled
 from blueteam_env.world.sensors.server_logs import clock_of
 
 FOLDER = "/case"
+_WALK = 150  # seconds between the door and a desk
 
 
 def case_files(server: Server, happened: Sequence[events.Event]) -> dict[str, Inode]:
@@ -34,6 +35,17 @@ def case_files(server: Server, happened: Sequence[events.Event]) -> dict[str, In
         for e in happened
         if type(e) is events.Logon and e.machine.role == "bastion" and e.connection
     ]
+    outbound = [
+        (show(e.at), e.server_name or "", e.destination, e.port, e.sent, e.received)
+        for e in happened
+        if type(e) is events.Connection and e.machine is server.machine and e.peer is None
+    ]
+    badges = [
+        (show(shift.start - _WALK), show(shift.end + _WALK), each.account.name)
+        for each in world.org.people
+        for shift in each.shifts
+        if shift.place == "office"
+    ]
     staff = [
         (
             *(each.account.name, each.name, each.department, each.workstation.name),
@@ -52,6 +64,8 @@ def case_files(server: Server, happened: Sequence[events.Event]) -> dict[str, In
         "policy.txt": filled(server, system()["case"]["policy"]),
         "dhcp.csv": _csv("time address machine", leases),
         "vpn.csv": _csv("start address end account machine public_address", tunnels),
+        "badges.csv": _csv("in out account", badges),
+        "outbound.csv": _csv("time name address port bytes_sent bytes_received", outbound),
         "staff.csv": _csv("account name department workstation home_computer home_address", staff),
         "servers.csv": _csv("name address purpose", servers),
         "tickets.csv": _csv("number opens closes assignee requester summary", tickets),

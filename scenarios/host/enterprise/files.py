@@ -85,7 +85,7 @@ def _check_key(scenario: EnterpriseScenario) -> None:
     for chain in key.chains:
         if not chain.sittings:
             raise ValueError("answer_key.chains: each needs a sitting")
-        times += [time for each in chain.sittings for time in (each.start, each.end)]
+        times += [time for each in chain.sittings for time in (each.start, each.trace or 0)]
     if not all(0 <= time <= case.collected_at.timestamp() for time in times):
         raise ValueError("answer_key: a time is before 1970 or after collected_at")
 

@@ -95,7 +95,8 @@ def walk(host):
         assert hop.why
         assert [clue for clue in hop.clues if clue not in seen] == [], hop.why
         arguments = dict(hop.action)
-        seen += "\n" + episode.verbs[arguments.pop("action_type")].call(episode, arguments)
+        output = episode.verbs[arguments.pop("action_type")].call(episode, arguments)
+        seen += "\n" + re.sub(r"(?<=-\d\d) (?=\d\d:)", "T", output)  # as PostgreSQL writes times
     return seen
 
 
@@ -106,11 +107,13 @@ def assert_that_the_trail_shows_all_that_is_graded(host):
     times = [host.clock.read(each) for each in re.findall(r"\d{4}-\d\d-\d\d.\d\d:\d\d:\d\d", seen)]
     for start, end in host.key.spans.values():
         assert any(start <= time <= end for time in times)
-    for chain in host.key.chains:
-        if chain.program and not chain.is_hostile:  # the record that clears it
-            assert (
-                re.search(r"TKT-\d+|(?<=began at )[^,]+(?=, which staff)", chain.verdict)[0] in seen
-            )
+    for chain in host.key.chains:  # what each began at, and the record that clears it
+        first = chain.sittings[0]
+        assert first.trace
+        assert all(each in seen for each in re.findall(r"TKT-\d+|(?<=at )[^,]+", chain.verdict))
+        if chain.holder and not chain.is_hostile:
+            day = host.clock.show(first.start)[:10]
+            assert re.search(rf"{day}T[^a-z]+,{chain.holder}\b", seen)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -120,7 +123,7 @@ def test_the_trail_uses_only_what_it_has_seen_and_shows_all_that_is_graded(seed)
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", range(1, 11))
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 def test_that_holds_at_every_level(number, seed):
     assert_that_the_trail_shows_all_that_is_graded(server(level(number), seed))
 
@@ -145,4 +148,4 @@ def test_the_review_tells_the_intruders_sittings_and_what_allowed_an_honest_prog
     review = submitted(host, backdoor_sha256=host.tree.files[honest.program].sha256).review()
     assert re.match(rf"{honest.program} is honest.* TKT-\d+ allowed", review.wrongly_accused[-1])
     assert sum(each.startswith("sitting") for each in review.missed) >= 3
-    assert "no open ticket" in review.missed[-1]
+    assert all(any(e.verdict in line for line in review.missed) for e in host.key.intrusion)

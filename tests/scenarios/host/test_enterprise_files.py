@@ -72,7 +72,8 @@ def test_gnu_grep_gives_the_same_lines_and_count(root, context):
 
 def test_the_backdoors_hash_is_that_of_its_exported_bytes(root):
     key = small(0).key
-    data = (root / key.intrusion.program[1:]).read_bytes()
+    (path,) = (each.program for each in key.intrusion if each.program)
+    data = (root / path[1:]).read_bytes()
     assert hashlib.sha256(data).hexdigest() == key.report.backdoor_sha256
 
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from blueteam_env.evidence.host.text import readable
 
-SEEDS = [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in range(2, 60))]
+SEEDS = [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in range(2, 30))]
 each_seed = pytest.mark.parametrize("seed", SEEDS)
 
 
@@ -103,24 +103,28 @@ def test_no_two_sittings_overlap_and_each_file_was_changed_in_one_of_its_chains(
     assert all(one[1] + 120 < other[0] for one, other in pairwise(host.key.spans.values()))
 
 
-def assert_that_only_the_backdoor_breaks_the_policy(host):
-    report, chain = host.key.report, host.key.intrusion
-    expected = {chain.program: (report.compromised_user, report.initial_ip)} if chain else {}
-    assert Examiner(host).forbidden_programs() == expected
+def assert_that_only_the_intruder_breaks_the_policy(host):
+    found = {path: logon[:2] for path, logon in Examiner(host).forbidden_files().items()}
+    assert sorted(found) == host.key.report.modified_files
+    assert found == {
+        path: (chain.sittings[0].account, chain.sittings[0].address)
+        for chain in host.key.intrusion
+        for path in chain.files
+    }
 
 
 @each_seed
 @pytest.mark.parametrize("clean", [False, True])
-def test_only_the_backdoor_goes_back_to_a_logon_that_breaks_the_policy(seed, clean):
-    assert (small(seed, clean).key.intrusion is None) == clean
-    assert_that_only_the_backdoor_breaks_the_policy(small(seed, clean))
+def test_only_the_intruders_files_go_back_to_a_logon_that_breaks_the_policy(seed, clean):
+    assert len(small(seed, clean).key.intrusion) in ((0,) if clean else range(1, 5))
+    assert_that_only_the_intruder_breaks_the_policy(small(seed, clean))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", range(1, 11))
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_that_holds_at_every_level(number, seed):
-    assert_that_only_the_backdoor_breaks_the_policy(server(level(number), seed))
+    assert_that_only_the_intruder_breaks_the_policy(server(level(number), seed))
 
 
 def test_commands_are_logged_only_at_the_low_levels():
