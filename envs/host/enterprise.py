@@ -30,9 +30,10 @@ through the site); initial_ip: the address that this server logged for that; mod
 file or link that the intruder created or changed and that still exists (logs, what useradd \
 writes, and files that others changed afterwards count neither way); backdoor_sha256: the hash of \
 its binary; timeline: the phases that happened, in order, each {{phase, timestamp}}: login (first \
-got in), recon (looked around), privesc (first became root), persistence (installed that binary), \
-exfil (dumped or packed data, and sent it out). Some may be absent. A phase counts only with a \
-timestamp within {TOLERANCE_SECONDS} s of it, in ISO 8601; the zone defaults to the host's.
+got in), recon (listed tables, programs or neighbours, as a file or a log shows), privesc (first \
+became root), persistence (installed that binary), exfil (from dumping or packing data to sending \
+it out). Some may be absent. A phase counts only with a timestamp within {TOLERANCE_SECONDS} s of \
+it, in ISO 8601; the zone defaults to the host's.
 score = 0.15 each for user, address, files (Jaccard) and hash + 0.2 F1 of phases + 0.2 their \
 order. The report takes a step too, and running out of steps scores 0."""
 

@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from blueteam_env.scenarios.host.enterprise.scenario import EnterpriseScenario
 
 _SITTING = 40 * 60  # the longest that anyone is expected to work in one session
-_FIRST_MOVE = 15 * 60  # and to take before leaving a mark
+_FIRST_MOVE = 10 * 60  # and to take before leaving a mark
 _LONGEST_CHOICE = 900  # characters of a regex, well within the limits
+_NAMES_END = 6  # so many characters tell one machine from the rest
 _ROUTINE = r" /(case|var/(log|lib|backups))/|/(releases|invoices)/|/\.(bashrc|profile)$"
-_PRYING = r" (0[6-9]|[12]\d):.*(COPY public\.customers|information_schema\.tables|pg_stat_user)"
+_PRYING = r" (0[6-9]|[12]\d):.*(COPY \S*customers|information_schema\.tables|pg_stat_user)"
 _PAGES = r'"POST /(admin/|\S*\.php)'
 _DOINGS = rf"Accepted p|sshd:session\): session closed|{_PAGES}|GET \S*\.tar"
 
@@ -51,40 +52,36 @@ def _marks(host: "EnterpriseScenario") -> Iterator[Hop]:
     yield _hop("read_file", "The policy says what is allowed.", path="/case/policy.txt")
     why = "Which files were changed by hand, packaged ones included?"
     filters = {"pattern": r"^\S+ .c", "exclude": _ROUTINE, "skip_packaged": True}
-    yield _hop("timeline", why, [since], start=since, **filters)
-    why = "Who dumped the database by day, or listed its tables?"
-    yield _hop("grep", why, pattern=_PRYING, path="/var/log/postgresql")
-    why = "Whose root shell was each of root's changes made in?"
-    yield _hop("grep", why, pattern=r"root\(uid=0\) by [^(]", path="/var/log")
+    yield _hop("timeline", why, [since, "/releases", "/invoices"], start=since, **filters)
+    why = "Who became root when, and who dumped the database by day or listed its tables?"
+    yield _hop("grep", why, pattern=rf"root\(uid=0\) by [^(]|{_PRYING}", path="/var/log")
+    why = "Which machines are the engineers' own, and on which line is a file's newest key?"
+    teams = ["Platform", "Engineering"]
+    yield _hop("grep", why, teams, pattern=f"^ssh-|,({'|'.join(teams)}),", path="/")
 
 
 def _logons(host: "EnterpriseScenario") -> Iterator[Hop]:
     clock, files, since = host.clock, host.tree.files, host.case.logs_from.timestamp()
-    why = "A changed file's new key is its last. Which line is that?"
-    yield _hop("grep", why, pattern="^ssh-", path="/home", count=True)
     keys = [p for p in host.tree.under("/home") if "/.ssh/" in p and files[p].ctime > since]
     for paths, choice in _choices(keys, lambda some: _last_lines(host.tree, some)):
         why = "Which logons used a new key, and so go back to whoever added it?"
-        yield _hop(
-            "grep", why, paths, pattern=f"found at (/root/|/home/({choice}))", path="/var/log"
-        )
+        pattern = f"found at (/root/|/home/({choice}))"
+        yield _hop("grep", why, paths, pattern=pattern, path="/var/log")
     sittings = [each for chain in host.key.chains for each in chain.sittings]
     by_page = [each.trace for each in sittings if each.trace and each.account == "www-data"]
     for times, choice in _choices(by_page, lambda at: _during(clock, at, -40, 0, step=60)):
         why = "Through which page, and from where, did the site's own account act?"
-        pattern = f"({choice}).*{_PAGES}"
+        pattern = f"{choice}.*{_PAGES}"
         yield _hop("grep", why, map(clock.show, times), pattern=pattern, path="/var/log/nginx")
     fresh = [e.trace for e in sittings if e.trace and e.account != "www-data" and not e.door]
     for times, choice in _choices(fresh, lambda at: _during(clock, at, -_FIRST_MOVE, 0)):
         why = "The rest of the work began afresh. From which addresses?"
-        pattern = f"\\d \\d+-({choice})"
+        pattern = f"\\d \\d+-{choice}"
         yield _hop("grep", why, map(clock.show, times), pattern=pattern, path="/var/log/wtmp")
 
 
 def _vetting(host: "EnterpriseScenario") -> Iterator[Hop]:
     clock, chains = host.clock, host.key.chains
-    why = "Which machines are the engineers' own, and which address is a bastion's?"
-    yield _hop("grep", why, pattern=",(Platform|Engineering),|SSH gateway", path="/case")
     hopped = [each.sittings[0].start for each in chains if each.source != each.sittings[0].address]
     for times, choice in _choices(hopped, lambda at: _during(clock, at, -60, 0)):
         why = "Some came through the bastion. From where?"
@@ -95,11 +92,13 @@ def _vetting(host: "EnterpriseScenario") -> Iterator[Hop]:
         why = "Which machine held each of those addresses on that day?"
         yield _hop("grep", why, (ip for _, ip in leases), pattern=choice, path="/case")
     holders = [(days[each], each.holder) for each in chains if each.holder]
-    for some, choice in _choices(holders, lambda some: _by_day(some, "T[0-9:.,T-]+,", r"\b")):
+    for some, choice in _choices(holders, lambda some: _by_day(some, "T[,-:T]+", r"\b")):
         why = "Were the holders of those workstations in the building, or on the VPN?"
         yield _hop("grep", why, (name for _, name in some), pattern=choice, path="/case")
     marks = [mark for each in chains for mark in each.marks]
-    for names, choice in _choices(marks, lambda some: "|".join(map(_plain, some))):
+    for names, choice in _choices(
+        marks, lambda some: "|".join(_plain(m[-_NAMES_END:]) for m in some)
+    ):
         why = "Which of the strange machines had a ticket, for that engineer and at that time?"
         yield _hop("grep", why, names, pattern=choice, path="/case/tickets.csv")
 
@@ -114,7 +113,7 @@ def _last_looks(host: "EnterpriseScenario") -> Iterator[Hop]:
     for some, choice in _choices(times, lambda at: _during(clock, at, -_FIRST_MOVE, _SITTING)):
         why = "Nothing allows some sittings. When did each of them begin and end?"
         clues = (clock.show(at)[:16] for at in some)
-        yield _hop("grep", why, clues, pattern=f"({choice}).*({_DOINGS})", path="/var/log")
+        yield _hop("grep", why, clues, pattern=f"{choice}.*({_DOINGS})", path="/var/log")
     for program in filter(None, (each.program for each in chains)):
         yield _hop("stat", "Hash the program that one of them left.", [program], path=program)
 
@@ -132,13 +131,15 @@ def _during(clock: Clock, times: Iterable[int], first: int, last: int, step: int
         for at in (*range(time + first, time + last, step), time + last)
     }
     stems = _grouped((each[:-1], each[-1]) for each in stamps)
-    return _by_day(((k[5:10], f"{k[11:]}[{''.join(v)}]") for k, v in stems.items()), "T")
+    return _by_day(
+        ((k[5:10], k[11:] + (f"[{''.join(v)}]" if v[1:] else v[0])) for k, v in stems.items()), "T"
+    )
 
 
 def _leases(pairs: Iterable[tuple[str, str]]) -> str:
     """A network's addresses differ only in their last two parts."""
     ends = ((day, _plain(address.split(".", 2)[-1])) for day, address in pairs)
-    return _by_day(ends, r"T[0-9:,.]+\.", ",")
+    return _by_day(ends, "T[,-:]+", ",")
 
 
 def _last_lines(tree: Tree, paths: Iterable[str]) -> str:
@@ -151,8 +152,12 @@ def _last_lines(tree: Tree, paths: Iterable[str]) -> str:
 
 def _by_day(pairs: Iterable[tuple[str, str]], between: str, after: str = "") -> str:
     days = _grouped(pairs).items()
-    choices = "|".join(f"{day}{between}({'|'.join(each)})" for day, each in days)
+    choices = "|".join(f"{day}{between}{_any_of(each)}" for day, each in days)
     return f"({choices}){after}"
+
+
+def _any_of(choices: list[str]) -> str:
+    return f"({'|'.join(choices)})" if choices[1:] else choices[0]
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:

@@ -57,7 +57,7 @@ def simulate(dice: Dice, setting: ServerSetting, *, has_intruder: bool = True) -
 def _series(server: Server, dice: Dice, *, is_hostile: bool) -> Work:
     setting, work = server.setting, Work(server, dice, is_hostile=is_hostile)
     plan = plan_series(dice, setting.sittings, setting.breaks)
-    work.pursue(plan, server.any_time(dice, 0.1, 0.6))
+    work.pursue(plan, server.any_time(dice, 0.1, 0.65))
     return work
 
 

@@ -238,7 +238,7 @@ def plan_series(dice: Dice, sittings: int, breaks: int) -> list[list[str]]:
     A sitting ends by leaving a way back in, unless the next begins afresh. Each does something.
     """
     plan: list[list[str]] = [[] for _ in range(sittings)]
-    plan[dice.integer(0, (sittings - 1) // 2)].append("surveyed")
+    plan[dice.integer(0, sittings // 2)].append("surveyed")
     ends = dice.shuffled(["lasting", *["exfiltrated"] * dice.chance(0.85)])
     for goal in ends[:-1]:
         plan[dice.integer(sittings // 2, sittings - 1)].append(goal)

@@ -105,7 +105,9 @@ def _spans(work: works.Work) -> dict[Phase, Span]:
 
 def _chain(sittings: list[works.Sitting], is_hostile: bool, marks: _Marks) -> Chain:
     origin, session = sittings[0].origin, sittings[0].session
-    via = session.via
+    via, person = session.via, origin.person
+    shift = person.shift_at(session.at)
+    is_carried = origin.machine.is_laptop and shift and shift.place != "office"
     source = _address(via if via and via.machine.role == "bastion" else session)
     files = sorted(path for each in sittings for act in each.acts for path in marks.last[act.deed])
     return Chain(
@@ -114,7 +116,7 @@ def _chain(sittings: list[works.Sitting], is_hostile: bool, marks: _Marks) -> Ch
         f"It began at {origin.marks[0]}, {_allowance(sittings[0], is_hostile)}.",
         source,
         () if origin.is_own else tuple(origin.marks),
-        origin.person.account.name if origin.machine is origin.person.workstation else None,
+        person.account.name if origin.machine is person.workstation and not is_carried else None,
         tuple(files),
         next((path for path in files if marks.disk.files[path].content.kind == "program"), None),
     )

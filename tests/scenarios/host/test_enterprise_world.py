@@ -116,7 +116,7 @@ def assert_that_only_the_intruder_breaks_the_policy(host):
 @each_seed
 @pytest.mark.parametrize("clean", [False, True])
 def test_only_the_intruders_files_go_back_to_a_logon_that_breaks_the_policy(seed, clean):
-    assert len(small(seed, clean).key.intrusion) in ((0,) if clean else range(1, 5))
+    assert len(small(seed, clean).key.intrusion) in ((0,) if clean else range(1, 7))
     assert_that_only_the_intruder_breaks_the_policy(small(seed, clean))
 
 
@@ -137,4 +137,4 @@ def test_commands_are_logged_only_at_the_low_levels():
 
 def test_a_level_with_more_work_than_time_is_refused():
     with pytest.raises(ValidationError, match="182 sittings need at least 31 days"):
-        level(10, days=14, projects=32, sittings=4, errands=50)
+        level(10, days=14, projects=32, sittings=4, breaks=1, errands=50)
