@@ -136,9 +136,9 @@ class ServerLogs(Sensor):
         service, program = ("su-l", f"su[{self._pid(e)}]") if e.command == "su" else ("sudo",) * 2
         if e.command == "su":
             who = f"(to root) {e.account.name} on {self._terminal(e.logon)}"
-            self._say(_AUTH, e.at, program, who)
+            self._say(_AUTH, e.at - 0.002, program, who)
         opened = f"session opened for user root(uid=0) by {self._named(e.account)}"
-        self._say(_AUTH, e.at + 0.002, program, f"pam_unix({service}:session): {opened}")
+        self._say(_AUTH, e.at, program, f"pam_unix({service}:session): {opened}")
         if e.logon:
             self._root_shells[e.logon] = service, self._pid(e)
 

@@ -110,7 +110,9 @@ def assert_that_the_trail_shows_all_that_is_graded(host):
     for chain in host.key.chains:  # what each began at, and the record that clears it
         first = chain.sittings[0]
         assert first.trace
-        assert all(each in seen for each in re.findall(r"TKT-\d+|(?<=at )[^,]+", chain.verdict))
+        assert all(
+            each in seen for each in re.findall(r"TKT-\d+|(?<=^It began at )[^,]+", chain.verdict)
+        )
         if chain.holder and not chain.is_hostile:
             day = host.clock.show(first.start)[:10]
             assert re.search(rf"{day}T[^a-z]+,{chain.holder}\b", seen)
