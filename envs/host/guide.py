@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 from blueteam_env.evidence.host.clock import Clock
 from blueteam_env.evidence.host.tree import Tree
+from blueteam_env.graders.host_enterprise import Chain
 
 if TYPE_CHECKING:
     from blueteam_env.scenarios.host.enterprise.scenario import EnterpriseScenario
 
 _SITTING = 40 * 60  # the longest that anyone is expected to work in one session
 _FIRST_MOVE = 10 * 60  # and to take before leaving a mark
-_LONGEST_CHOICE = 900  # characters of a regex, well within the limits
+_LONGEST_REGEX, _LONGEST_CHOICE = 1000, 920  # characters; a choice is most of a regex
 _NAMES_END = 6  # so many characters tell one machine from the rest
 _ROUTINE = r" /(case|var/(log|lib|backups))/|/(releases|invoices)/|/\.(bashrc|profile)$"
 _PRYING = r" (0[6-9]|[12]\d):.*(COPY \S*customers|information_schema\.tables|pg_stat_user)"
@@ -40,11 +41,27 @@ class Hop:
 
 
 def trail(host: "EnterpriseScenario") -> Iterator[Hop]:
-    """A user's own file may lack what a look needs."""
-    for hop in (*_marks(host), *_logons(host), *_vetting(host), *_last_looks(host)):
-        path = hop.action.get("path", "/")
-        if path in host.tree.files or path in host.tree.directories:
-            yield hop
+    """Each stage needs what the ones before have shown. A user's own file may lack a folder."""
+    for stage in (_marks, _doors, _addresses, _owners, _machines, _allowances, _last_looks):
+        for hop in _together(stage(host)):
+            path = hop.action.get("path", "/")
+            if path in host.tree.files or path in host.tree.directories:
+                yield hop
+
+
+def _together(hops: Iterable[Hop]) -> list[Hop]:
+    """Searches of one place become one, where a regex can hold them."""
+    joined: list[Hop] = []
+    for hop in hops:
+        last, pattern = joined[-1] if joined else None, hop.action.get("pattern")
+        if last and pattern and last.action | {"pattern": pattern} == hop.action:
+            both = f"{last.action['pattern']}|{pattern}"
+            if len(both) <= _LONGEST_REGEX:
+                why = last.why if hop.why in last.why else f"{last.why} {hop.why}"
+                joined[-1] = Hop(hop.action | {"pattern": both}, why, last.clues + hop.clues)
+                continue
+        joined.append(hop)
+    return joined
 
 
 def _marks(host: "EnterpriseScenario") -> Iterator[Hop]:
@@ -55,12 +72,11 @@ def _marks(host: "EnterpriseScenario") -> Iterator[Hop]:
     yield _hop("timeline", why, [since, "/releases", "/invoices"], start=since, **filters)
     why = "Who became root when, and who dumped the database by day or listed its tables?"
     yield _hop("grep", why, pattern=rf"root\(uid=0\) by [^(]|{_PRYING}", path="/var/log")
-    why = "Which machines are the engineers' own, and on which line is a file's newest key?"
-    teams = ["Platform", "Engineering"]
-    yield _hop("grep", why, teams, pattern=f"^ssh-|,({'|'.join(teams)}),", path="/")
+    why = "A changed file's new key is its last. Which line is that?"
+    yield _hop("grep", why, pattern="^ssh-", path="/home", count=True)
 
 
-def _logons(host: "EnterpriseScenario") -> Iterator[Hop]:
+def _doors(host: "EnterpriseScenario") -> Iterator[Hop]:
     clock, files, since = host.clock, host.tree.files, host.case.logs_from.timestamp()
     keys = [p for p in host.tree.under("/home") if "/.ssh/" in p and files[p].ctime > since]
     for paths, choice in _choices(keys, lambda some: _last_lines(host.tree, some)):
@@ -72,33 +88,44 @@ def _logons(host: "EnterpriseScenario") -> Iterator[Hop]:
     for times, choice in _choices(by_page, lambda at: _during(clock, at, -40, 0, step=60)):
         why = "Through which page, and from where, did the site's own account act?"
         pattern = f"{choice}.*{_PAGES}"
-        yield _hop("grep", why, map(clock.show, times), pattern=pattern, path="/var/log/nginx")
-    fresh = [e.trace for e in sittings if e.trace and e.account != "www-data" and not e.door]
+        yield _hop("grep", why, map(clock.show, times), pattern=pattern, path="/var/log")
+
+
+def _addresses(host: "EnterpriseScenario") -> Iterator[Hop]:
+    clock, firsts = host.clock, [each.sittings[0] for each in host.key.chains]
+    fresh = [each.trace for each in firsts if each.trace and each.account != "www-data"]
     for times, choice in _choices(fresh, lambda at: _during(clock, at, -_FIRST_MOVE, 0)):
         why = "The rest of the work began afresh. From which addresses?"
-        pattern = f"\\d \\d+-{choice}"
+        pattern = rf"\d \d+-{choice}"
         yield _hop("grep", why, map(clock.show, times), pattern=pattern, path="/var/log/wtmp")
 
 
-def _vetting(host: "EnterpriseScenario") -> Iterator[Hop]:
-    clock, chains = host.clock, host.key.chains
-    hopped = [each.sittings[0].start for each in chains if each.source != each.sittings[0].address]
+def _owners(host: "EnterpriseScenario") -> Iterator[Hop]:
+    clock, teams = host.clock, ["Platform", "Engineering"]
+    why = "Which machines are the engineers' own, and which address is a bastion's?"
+    yield _hop("grep", why, teams, pattern=f",({'|'.join(teams)}),|SSH", path="/case")
+    chains = [each for each in host.key.chains if each.source != each.sittings[0].address]
+    hopped = [each.sittings[0].start for each in chains]
     for times, choice in _choices(hopped, lambda at: _during(clock, at, -60, 0)):
-        why = "Some came through the bastion. From where?"
-        yield _hop("grep", why, map(clock.show, times), pattern=choice, path="/case/bastion.csv")
-    days = {each: clock.show(each.sittings[0].start)[5:10] for each in chains}
-    inside = [(days[each], each.source) for each in chains if _is_private(each.source)]
+        why = "Many came from one server's address. From where did they reach that?"
+        pattern = rf"^\d+-{choice}[0-9:]+,[a-z]"
+        yield _hop("grep", why, map(clock.show, times), pattern=pattern, path="/case")
+
+
+def _machines(host: "EnterpriseScenario") -> Iterator[Hop]:
+    inside = [(_day(host, e), e.source) for e in host.key.chains if _is_private(e.source)]
     for leases, choice in _choices(inside, _leases):
         why = "Which machine held each of those addresses on that day?"
         yield _hop("grep", why, (ip for _, ip in leases), pattern=choice, path="/case")
-    holders = [(days[each], each.holder) for each in chains if each.holder]
+
+
+def _allowances(host: "EnterpriseScenario") -> Iterator[Hop]:
+    holders = [(_day(host, each), each.holder) for each in host.key.chains if each.holder]
     for some, choice in _choices(holders, lambda some: _by_day(some, "T[,-:T]+", r"\b")):
         why = "Were the holders of those workstations in the building, or on the VPN?"
         yield _hop("grep", why, (name for _, name in some), pattern=choice, path="/case")
-    marks = [mark for each in chains for mark in each.marks]
-    for names, choice in _choices(
-        marks, lambda some: "|".join(_plain(m[-_NAMES_END:]) for m in some)
-    ):
+    marks = [mark for each in host.key.chains for mark in each.marks]
+    for names, choice in _choices(marks, _endings):
         why = "Which of the strange machines had a ticket, for that engineer and at that time?"
         yield _hop("grep", why, names, pattern=choice, path="/case/tickets.csv")
 
@@ -134,6 +161,14 @@ def _during(clock: Clock, times: Iterable[int], first: int, last: int, step: int
     return _by_day(
         ((k[5:10], k[11:] + (f"[{''.join(v)}]" if v[1:] else v[0])) for k, v in stems.items()), "T"
     )
+
+
+def _day(host: "EnterpriseScenario", chain: Chain) -> str:
+    return host.clock.show(chain.sittings[0].start)[5:10]
+
+
+def _endings(names: Iterable[str]) -> str:
+    return "|".join(_plain(each[-_NAMES_END:]) for each in names)
 
 
 def _leases(pairs: Iterable[tuple[str, str]]) -> str:
