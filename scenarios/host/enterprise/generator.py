@@ -1,5 +1,6 @@
 """Cuts a case from a simulated server: its files, its lead and its key."""
 
+from blueteam_env.errors import InputError
 from blueteam_env.graders.grade import Lure
 from blueteam_env.graders.host_enterprise import EnterpriseKey
 from blueteam_env.scenarios.draws import Draw
@@ -21,6 +22,8 @@ _SURE = "It is true, unless the server is clean"
 def build(level: Level, draw: Draw) -> tuple[Case, EnterpriseKey]:
     dice = draw.dice
     history = simulate(dice.fork("world"), level, has_intruder=not draw.clean)
+    if not draw.clean and not any(each.is_hostile and each.installation for each in history.works):
+        raise InputError("honest work left the intruder no time; give the level more days")
     server, clock = history.server, clock_of(history.world)
     lure = _plant_lure(dice.fork("lure"), history)
     happened = history.conclude(dice.fork("numbers"))

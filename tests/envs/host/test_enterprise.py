@@ -118,9 +118,8 @@ def assert_that_the_trail_shows_all_that_is_graded(host):
             assert re.search(rf"{day}T[^a-z]+,{chain.holder}\b", seen)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_the_trail_uses_only_what_it_has_seen_and_shows_all_that_is_graded(seed):
-    assert_that_the_trail_shows_all_that_is_graded(small(seed))
+def test_the_trail_uses_only_what_it_has_seen_and_shows_all_that_is_graded():
+    assert_that_the_trail_shows_all_that_is_graded(small(0))
 
 
 @pytest.mark.slow

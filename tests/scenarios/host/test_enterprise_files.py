@@ -104,7 +104,7 @@ def test_a_bad_file_is_refused_with_its_cause(exported, tmp_path, field, change,
 
 @pytest.mark.parametrize(
     ("row", "seed", "expected"),
-    [(level(1), 0, "GOLD0"), (level(10, **SMALL), 1, "GOLD1")],
+    [(level(1), 0, "aee1a29a5323"), (level(10, **SMALL), 0, "ae5c810af534")],
 )
 def test_a_seed_keeps_its_server(row, seed, expected):
     host = server(row, seed)

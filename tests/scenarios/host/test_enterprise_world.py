@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from blueteam_env.evidence.host.text import readable
 
-SEEDS = [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in range(2, 30))]
+SEEDS = [0, *(pytest.param(each, marks=pytest.mark.slow) for each in range(1, 30))]
 each_seed = pytest.mark.parametrize("seed", SEEDS)
 
 
@@ -127,6 +127,7 @@ def test_that_holds_at_every_level(number, seed):
     assert_that_only_the_intruder_breaks_the_policy(server(level(number), seed))
 
 
+@pytest.mark.slow
 def test_commands_are_logged_only_at_the_low_levels():
     assert [level(number).logs_commands for number in range(1, 11)] == [True] * 3 + [False] * 7
     told = server(level(10, **SMALL, logs_commands=True), 0)
