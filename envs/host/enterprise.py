@@ -118,7 +118,7 @@ class EnterpriseEpisode(HostEpisode):
             pattern: Keep the rows in which this RE2 regex is found. A whole row is like
                 "2025-03-04T10:11:12 .cb -rwxr-xr-x root 9120 /opt/a", where m, c and b say that
                 the time is the file's mtime, ctime or birth. Only an mtime can be forged.
-            exclude: Drop the rows in which this regex is found.
+            exclude: Drop the rows in which this regex is found. In both, ^/etc matches a path too.
             skip_packaged: Leave out files that have the hash that their package gives.
             offset: How many rows to skip.
         """
@@ -128,14 +128,14 @@ class EnterpriseEpisode(HostEpisode):
             paths -= {at for at, verdict in host.verdicts.items() if verdict.state == "intact"}
         first = self._time("start", start) if start else float("-inf")
         last = self._time("end", end) if end else float("inf")
-        rows = [e.row for e in host.timeline if first <= e.time <= last and e.path in paths]
+        found = [e for e in host.timeline if first <= e.time <= last and e.path in paths]
         if exclude:
             unwanted = line_search(exclude)
-            rows = [row for row in rows if not unwanted.finds(row.encode())]
+            found = [each for each in found if not unwanted.finds(each.searched)]
         if not pattern:
-            return self._show(looks.rows_page(COLUMNS, rows, offset))
+            return self._show(looks.rows_page(COLUMNS, [each.row for each in found], offset))
         wanted = line_search(pattern)
-        rows = [row for row in rows if wanted.finds(row.encode())]
+        rows = [each.row for each in found if wanted.finds(each.searched)]
         return self._show_found(looks.rows_page(COLUMNS, rows, offset), wanted)
 
     @verb(read_only=True, slow=True)

@@ -13,6 +13,11 @@ class Moment(NamedTuple):
     path: str
     row: str
 
+    @property
+    def searched(self) -> bytes:
+        """The path is also a line of its own, so that a regex can be anchored to either."""
+        return f"{self.row}\n{self.path}".encode()
+
 
 def timeline(tree: Tree, clock: Clock) -> list[Moment]:
     """A row for each distinct time of each file, oldest first."""

@@ -50,6 +50,7 @@ def test_the_timeline_has_a_row_for_each_distinct_time(episode):
         ({"pattern": " al "}, "tool"),
         ({"pattern": r"^\S+ .c", "exclude": "^.{8}02"}, "tool swapped"),
         ({"path": "/bin", "skip_packaged": True}, "swapped swapped swapped"),
+        ({"pattern": "^/(tmp|var)/", "exclude": "^/var/.*sums$"}, "tool"),
         ({"offset": 5}, "swapped"),
     ],
 )
