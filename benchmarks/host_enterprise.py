@@ -61,7 +61,7 @@ def main() -> None:
     header = ["search", "under", "a second grep / GNU grep"]
     rows = [
         [
-            "`" + pattern.replace("|", r"\|") + "`",
+            f"`{pattern}`",
             path,
             f"{statistics.median(ours / theirs for ours, theirs in times):.1f}",
         ]
