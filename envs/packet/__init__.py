@@ -1,6 +1,7 @@
 """The packet environment: find, group and name the attacks in a network capture."""
 
 from blueteam_env.envs.environment import Environment
+from blueteam_env.envs.packet.enterprise import LEVELS
 from blueteam_env.envs.packet.episode import PacketEpisode
 from blueteam_env.envs.packet.models import PacketAction, PacketObservation
 from blueteam_env.envs.packet.tasks import TASKS
@@ -11,7 +12,7 @@ ENVIRONMENT = Environment(
     episode=PacketEpisode,
     action_model=PacketAction,
     observation_model=PacketObservation,
-    tasks=TASKS,
+    tasks=(*TASKS, *LEVELS),
     load="blueteam_env.scenarios.packet.file:load",
     export="blueteam_env.scenarios.packet.file:export",
     analyst="blueteam_env.baselines.packet.analyst:analyst",
@@ -19,4 +20,5 @@ ENVIRONMENT = Environment(
     shortcut_agents="blueteam_env.baselines.packet.shortcuts:AGENTS",
     surface="blueteam_env.scenarios.packet.surface:rows",
     catalogue="blueteam_env.scenarios.packet.catalogue:entries",
+    level_model="blueteam_env.scenarios.packet.enterprise.levels:Level",
 )

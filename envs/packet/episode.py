@@ -1,7 +1,8 @@
 """One investigation of a capture."""
 
+from abc import ABC
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
@@ -19,13 +20,14 @@ from blueteam_env.envs.packet.tasks import TASKS
 from blueteam_env.envs.packet.workbench import VISIBLE, Workbench
 from blueteam_env.envs.verbs import verb
 from blueteam_env.errors import ActionError
-from blueteam_env.evidence.packets.frameset import members
+from blueteam_env.evidence.packets.frameset import FrameSet, members
 from blueteam_env.evidence.packets.record import packet_id as id_of
 from blueteam_env.evidence.packets.statistics import GroupBy, SortBy, roll_up
 from blueteam_env.graders.grade import Grade
 from blueteam_env.graders.packet import PacketAnswer, grade
-from blueteam_env.scenarios.packet.scenario import PacketScenario
+from blueteam_env.scenarios.packet.scenario import CaptureScenario, PacketScenario
 
+S = TypeVar("S", bound=CaptureScenario[Any])
 Offset = Annotated[int, Field(ge=0, le=1 << 31)]
 Limit = Annotated[int, Field(ge=1, le=VISIBLE)]
 Ids = list[str] | str | None
@@ -33,8 +35,10 @@ Ids = list[str] | str | None
 _MAX_NAME_LENGTH = 80
 
 
-class PacketEpisode(Episode[PacketScenario]):
-    def __init__(self, scenario: PacketScenario) -> None:
+class CaptureEpisode(Episode[S], ABC):
+    """The verbs on a capture, and the report that they build. A subclass briefs and grades."""
+
+    def __init__(self, scenario: S) -> None:
         super().__init__(scenario)
         self.capture = scenario.capture
         self.report = Report()
@@ -42,18 +46,6 @@ class PacketEpisode(Episode[PacketScenario]):
         self._revealed: set[int] = set()
         self._pages_read: set[tuple[int, int]] = set()
         self._workbench = Workbench(self.capture)
-
-    def brief(self) -> str:
-        may_be_clean = any(task.may_be_clean for task in TASKS if task.name == self.scenario.tier)
-        lines = (
-            f"{brief.GOAL} {brief.MAY_BE_CLEAN}" if may_be_clean else brief.GOAL,
-            self.scenario.site,
-            brief.SESSIONS,
-            brief.patterns(self.scenario.patterns),
-            brief.GRADING,
-            brief.FILTERS,
-        )
-        return "\n".join(filter(None, lines))
 
     def opening(self) -> str:
         return self.capture.derived(overview)
@@ -146,7 +138,7 @@ class PacketEpisode(Episode[PacketScenario]):
             filter: Every packet that this Wireshark display filter matches.
             whole_flows: Also take the rest of these packets' conversations.
         """
-        frames = chosen(self.capture, packet_id, packet_ids, filter, whole_flows)
+        frames = self._chosen(packet_id, packet_ids, filter, whole_flows)
         added = self.report.flag(frames)
         self.repeats += not added
         if added:
@@ -177,7 +169,7 @@ class PacketEpisode(Episode[PacketScenario]):
         """
         name = _session_name(session_name)
         pattern = None if pattern_type is None else self._pattern(pattern_type)
-        frames = chosen(self.capture, packet_id, packet_ids, filter, whole_flows)
+        frames = self._chosen(packet_id, packet_ids, filter, whole_flows)
         if not frames:
             raise ActionError("no packet matches the filter, and a session needs at least one")
         self.report.group(name, frames)
@@ -202,7 +194,7 @@ class PacketEpisode(Episode[PacketScenario]):
             filter: Every packet that this Wireshark display filter matches.
             whole_flows: Also take the rest of these packets' conversations.
         """
-        frames = chosen(self.capture, packet_id, packet_ids, filter, whole_flows)
+        frames = self._chosen(packet_id, packet_ids, filter, whole_flows)
         return f"Unflagged {self.report.unflag(frames)}. {self._standing()}"
 
     @verb()
@@ -262,6 +254,35 @@ class PacketEpisode(Episode[PacketScenario]):
             submitted=self.submitted,
         )
 
+    def _chosen(
+        self, one: str | None, many: Ids, filter: str | None, whole_flows: bool
+    ) -> FrameSet:
+        return chosen(self.capture, one, many, filter, whole_flows)
+
+    def _pattern(self, given: str) -> str:
+        pattern = given.strip().lower()
+        if pattern not in self.scenario.patterns:
+            offered = ", ".join(self.scenario.patterns)
+            raise ActionError(f"unknown pattern_type {given[:40]!r}; use one of: {offered}")
+        return pattern
+
+    def _standing(self) -> str:
+        return f"In all: flagged={self.report.flagged_count} sessions={len(self.report.sessions)}"
+
+
+class PacketEpisode(CaptureEpisode[PacketScenario]):
+    def brief(self) -> str:
+        may_be_clean = any(task.may_be_clean for task in TASKS if task.name == self.scenario.tier)
+        lines = (
+            f"{brief.GOAL} {brief.MAY_BE_CLEAN}" if may_be_clean else brief.GOAL,
+            self.scenario.site,
+            brief.SESSIONS,
+            brief.patterns(self.scenario.patterns),
+            brief.GRADING,
+            brief.FILTERS,
+        )
+        return "\n".join(filter(None, lines))
+
     def grade(self) -> Grade:
         return grade(self.answer(), self.scenario.key)
 
@@ -277,16 +298,6 @@ class PacketEpisode(Episode[PacketScenario]):
     @cached_property
     def _shaping(self) -> marking.Shaping:
         return marking.Shaping(self.scenario.key, len(self.capture))
-
-    def _pattern(self, given: str) -> str:
-        pattern = given.strip().lower()
-        if pattern not in self.scenario.patterns:
-            offered = ", ".join(self.scenario.patterns)
-            raise ActionError(f"unknown pattern_type {given[:40]!r}; use one of: {offered}")
-        return pattern
-
-    def _standing(self) -> str:
-        return f"In all: flagged={self.report.flagged_count} sessions={len(self.report.sessions)}"
 
 
 def _session_name(given: str) -> str:

@@ -101,7 +101,7 @@ def load(document: dict[str, Any], path: Path) -> PacketScenario:
         given = _Document.model_validate(document)
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
-    capture = _capture_beside(path, given.pcap_file)
+    capture = capture_beside(path, given.pcap_file)
     try:
         key = _key(given, capture)
         patterns = offered_patterns(key.session_roles.values(), given.patterns)
@@ -116,7 +116,7 @@ def _ids(numbers: Iterable[int]) -> list[str]:
     return [packet_id(number) for number in sorted(numbers)]
 
 
-def _capture_beside(key_path: Path, name: str = "") -> Capture:
+def capture_beside(key_path: Path, name: str = "") -> Capture:
     candidates = [key_path.with_suffix(suffix) for suffix in _CAPTURE_SUFFIXES]
     candidates.append(key_path.parent / PureWindowsPath(name).name)  # never outside the folder
     path = next(filter(os.path.isfile, candidates), None)

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.packets.capture import Capture
 from blueteam_env.graders.packet import PacketKey
 from blueteam_env.scenarios.scenario import Scenario
 
+K = TypeVar("K")
 PATTERNS = (
     "ddos",
     "web_bruteforce",
@@ -32,10 +34,15 @@ _MAX_PATTERNS = 30
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class PacketScenario(Scenario[PacketKey]):
+class CaptureScenario(Scenario[K]):
     capture: Capture
     patterns: tuple[str, ...] = PATTERNS  # the tags that the brief offers
     site: str = ""  # what the brief says of the network, such as its inside ranges
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PacketScenario(CaptureScenario[PacketKey]):
+    pass
 
 
 def offered_patterns(used: Iterable[str], listed: Iterable[str] | None = None) -> tuple[str, ...]:

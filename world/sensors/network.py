@@ -18,7 +18,7 @@ _SERVICES = {
     3389: "rdp",
     5985: "http",
 }
-_USER_AGENTS = {
+USER_AGENTS = {
     "curl": "curl/8.5.0",
     "curl.exe": "curl/8.9.1",
     "wget": "Wget/1.21.4",
@@ -93,7 +93,7 @@ class Zeek(Sensor):
                 uri=e.uri,
                 status_code=200,
                 request_body_len=0,
-                user_agent=_USER_AGENTS.get(program, e.machine.user_agent or None),
+                user_agent=USER_AGENTS.get(program, e.machine.user_agent or None),
                 response_body_len=e.received,
                 **ends,
             )

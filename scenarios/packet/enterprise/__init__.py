@@ -1,0 +1,1 @@
+"""packet/enterprise: a capture from the core switch of a simulated organisation."""

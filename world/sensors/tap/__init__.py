@@ -1,0 +1,1 @@
+"""A tap on the core switch: packets, and the tables that Zeek makes of them."""

@@ -1,0 +1,177 @@
+"""A visit: somebody comes in one way, and works over several machines and accounts.
+
+Intruders, suppliers and administrators all make their visits through this one planner.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Literal
+
+from blueteam_env.world.actions import network, remote
+from blueteam_env.world.dice import Dice
+from blueteam_env.world.events import Authentication, Connection, Event, Lookup
+from blueteam_env.world.footholds import Foothold, OutOfTimeError
+from blueteam_env.world.founding import outside_device
+from blueteam_env.world.internet import domain_name
+from blueteam_env.world.organisation import HOUR, Account, Machine
+from blueteam_env.world.planner import Move, Planner, goal_end
+from blueteam_env.world.scripts import Line
+from blueteam_env.world.session import RefusedError, Session
+from blueteam_env.world.sites import HastySetUp
+from blueteam_env.world.state import Deed, World
+from blueteam_env.world.techniques import Technique, techniques
+from blueteam_env.world.wordlists import table
+
+FACTS = "data/visits.toml"
+Way = Literal["vpn", "program", "site", "desk"]
+_ORDER_LASTS = 5  # seconds after which a program must fetch another before it acts again
+
+
+@dataclass(eq=False)
+class Visit:
+    """Attributes:
+    intruder: Which intruder made it. None if it is honest.
+    account: The one that it came in with.
+    machine: The first that it held: for the VPN, its own device.
+    device: Its own, on the internet.
+    channel: The site from which its program takes orders, if it came by one.
+    """
+
+    way: Way
+    intruder: int | None
+    account: Account
+    machine: Machine
+    device: Machine
+    channel: str | None
+    deeds: list[Deed] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+
+def events_since(world: World, count: int) -> list[Event]:
+    """Those recorded after the first so many."""
+    return list(islice(reversed(world.provenance), len(world.provenance) - count))[::-1]
+
+
+def pay_visit(world: World, dice: Dice, way: Way, intruder: int | None) -> Visit | None:
+    """None if nobody could be found to come in as."""
+    day = dice.pick(world.workdays)
+    at = world.moment(day, world.org.opens + dice.uniform(0.7, 2 if len(world.workdays) < 2 else 6))
+    return _Visitor(world, dice, at, intruder).come(way)
+
+
+def stranger(world: World, dice: Dice) -> Machine:
+    """A computer that the organisation has never seen."""
+    org = world.org
+    if dice.chance(0.85 * world.setting.stealth):
+        kind = dice.pick(("home", "home", "mobile", "business"))
+        return outside_device(dice, org.outside.uplink(dice, kind, org.uplink.country))
+    return outside_device(dice, org.outside.uplink(dice, "hosting"))
+
+
+def exchange(s: Session, channel: str) -> None:
+    """A program that stays calls its site out of turn."""
+    network.https(s, channel, "500-9000", "3000-30000", is_cached=True)
+
+
+class _Visitor(Planner):
+    def __init__(self, world: World, dice: Dice, at: float, intruder: int | None) -> None:
+        length = world.setting.steps + dice.integer(-1, 1)
+        super().__init__(world, dice, length, at, stranger(world, dice))
+        self._intruder, self._deeds = intruder, list[Deed]()
+        self._deadline = min(self._deadline, at + dice.skewed(2, 30) * HOUR)
+
+    def come(self, way: Way) -> Visit | None:
+        world, dice, before = self.world, self.dice, len(self.world.provenance)
+        with suppress(OutOfTimeError, RefusedError):
+            if way == "program":
+                self.habits["site"] = domain_name(dice)
+            here = self._come_in(way)
+            channel = self.habits.pop("site", None)
+            visit = Visit(way, self._intruder, here.account, here.machine, self.device, channel)
+            with suppress(OutOfTimeError):
+                self._work(here)
+            if channel:
+                self._give_orders(here, channel, events_since(world, before))
+            visit.deeds, visit.events = self._deeds, events_since(world, before)
+            return visit
+        return None
+
+    def _work(self, here: Foothold) -> None:
+        dice, setting = self.dice, self.world.setting
+        hops = dice.integer(max(1, setting.hops - 1), max(1, setting.hops))
+        here = self.travel(here, hops, int(dice.chance(0.15 * setting.dead_ends)))
+        takes_data = dice.chance(1 - 0.35 * self.stealth)
+        end = self.end_at(here.place, here.machine, here.account) if takes_data else None
+        self.finish(here, end)
+
+    def _come_in(self, way: Way) -> Foothold:
+        org, dice = self.world.org, self.dice
+        if way == "desk":
+            return self._sit_down()
+        way_in = techniques()[dice.pick(table(FACTS)["ways"][way].split())]
+        if "supplier" in way_in.login:
+            accounts = [each for each in org.accounts.values() if each.kind == "supplier"]
+        else:
+            accounts = [each.account for each in org.people if self._is_at_work(each.account)]
+        if not accounts:
+            raise RefusedError
+        account = dice.pick(accounts)
+        here = self.take(Move(way_in, account, target=dice.pick(org.roles["web"])))
+        if here is None:
+            raise RefusedError
+        if way == "vpn":
+            self.held.append((account, "password"))
+        return here
+
+    def _is_at_work(self, account: Account) -> bool:
+        desk = account.owner and self.world.desk_from(account.owner, self.at, 2 * HOUR)
+        return desk is not None and desk.start < self.at + HOUR
+
+    def _sit_down(self) -> Foothold:
+        team = self.world.org.team("sysadmin", "helpdesk", "devops")
+        person = self.dice.pick([each for each in team if self._is_at_work(each.account)] or team)
+        self.device = person.computer
+        self.held = [(person.admin, "password")] if person.admin else [(person.account, "key")]
+        self._deeds.append(Deed("work at a desk"))
+        start = Session.outside(
+            self.world, self.dice, self._deeds[0], self.at, person.account, self.device
+        )
+        door = Line(remote.at_desk, (person.account.name,))
+        self.footholds.append(Foothold(remote.at_desk(start, *door.arguments), None, door))
+        return self.footholds[0]
+
+    def _give_orders(self, here: Foothold, channel: str, done: list[Event]) -> None:
+        """Whatever the program does on the network, it has just been told to."""
+        calls = [e for e in done if isinstance(e, Connection) and e.server_name == channel]
+        if not calls:
+            return
+        deed = self.world.provenance[calls[0]]
+        if self.dice.chance(max(0.08, 1 - 2 * self.stealth)):
+            self.world.provenance[HastySetUp(calls[0].at, here.machine, channel)] = deed
+        acts = [
+            e.at
+            for e in done
+            if (isinstance(e, Connection) and e.machine is here.machine and e not in calls)
+            or (isinstance(e, Authentication) and e.client is here.machine)
+            or (isinstance(e, Lookup) and e.machine is here.machine and e.answer is None)
+        ]
+        last = calls[0].at
+        for at in sorted(acts):
+            if at > last + _ORDER_LASTS:
+                last = at - self.dice.uniform(0.8, 3)
+                exchange(here.session.resumed(self.dice, deed, last), channel)
+
+    def deed(self, technique: Technique) -> Deed:
+        self._deeds.append(Deed(technique.name, technique.key, self._intruder))
+        return self._deeds[-1]
+
+    def liking(self, technique: Technique) -> float:
+        usual: float = table(FACTS)["liking"].get(technique.key, 0)
+        is_test = technique.key in table(FACTS)["tickets"]["tested"].split()
+        return usual * (1 - 0.6 * self.stealth * is_test)
+
+    def end_at(
+        self, place: str, machine: Machine | None, account: Account
+    ) -> dict[str, Any] | None:
+        return goal_end(table("data/goals.toml")["data_theft"]["ends"], place, machine, account)
