@@ -6,7 +6,7 @@ out of it, and the reverse. Work that would clash is put off, and so leaves no t
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from blueteam_env.world.events import Authentication, Connection, Event, Request
 from blueteam_env.world.organisation import Machine
@@ -52,7 +52,7 @@ class Bookings:
     def book(self, work: Callable[[], T | None], *, is_outside: bool) -> T | None:
         """Have some work done, unless it clashes or gives None: then it never happened."""
         world = self._world
-        lists = (world.visits, world.agents, world.tickets)
+        lists: list[list[Any]] = [world.visits, world.agents, world.tickets]
         events, listed, lengths = len(world.provenance), len(world.software), [*map(len, lists)]
         result = work()
         done = events_since(world, events)

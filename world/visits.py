@@ -14,7 +14,7 @@ from blueteam_env.world.events import Authentication, Connection, Event, Lookup
 from blueteam_env.world.footholds import Foothold, OutOfTimeError
 from blueteam_env.world.founding import outside_device
 from blueteam_env.world.internet import domain_name
-from blueteam_env.world.organisation import HOUR, Account, Machine
+from blueteam_env.world.organisation import HOUR, Account, Machine, Person
 from blueteam_env.world.planner import Move, Planner, goal_end
 from blueteam_env.world.scripts import Line
 from blueteam_env.world.session import RefusedError, Session
@@ -113,7 +113,7 @@ class _Visitor(Planner):
         if "supplier" in way_in.login:
             accounts = [each for each in org.accounts.values() if each.kind == "supplier"]
         else:
-            accounts = [each.account for each in org.people if self._is_at_work(each.account)]
+            accounts = [each.account for each in org.people if self._is_at_work(each)]
         if not accounts:
             raise RefusedError
         account = dice.pick(accounts)
@@ -124,13 +124,13 @@ class _Visitor(Planner):
             self.held.append((account, "password"))
         return here
 
-    def _is_at_work(self, account: Account) -> bool:
-        desk = account.owner and self.world.desk_from(account.owner, self.at, 2 * HOUR)
+    def _is_at_work(self, person: Person) -> bool:
+        desk = self.world.desk_from(person, self.at, 2 * HOUR)
         return desk is not None and desk.start < self.at + HOUR
 
     def _sit_down(self) -> Foothold:
         team = self.world.org.team("sysadmin", "helpdesk", "devops")
-        person = self.dice.pick([each for each in team if self._is_at_work(each.account)] or team)
+        person = self.dice.pick([each for each in team if self._is_at_work(each)] or team)
         self.device = person.computer
         self.held = [(person.admin, "password")] if person.admin else [(person.account, "key")]
         self._deeds.append(Deed("work at a desk"))

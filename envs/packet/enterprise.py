@@ -35,12 +35,13 @@ visit only if it covers its time and names its origin, every such machine and ev
 Honest visits keep to that; any other is an intrusion from its first connection to its last. Scans \
 and guesses from the internet that got nowhere are none."""
 _TAP = """\
-The tap is on the core switch, and keeps only the start and the end of each connection. query reads \
-Zeek's tables of it, where frame is a connection's first packet and serves as a packet id. \
-Flagging a packet flags its connection, grouping also flags, and sessions with one tag are merged."""
+The tap is on the core switch, and keeps only the start and the end of each connection. query \
+reads Zeek's tables of it, where frame is a connection's first packet and serves as a packet id. \
+Flagging a packet flags its connection, grouping also flags, and sessions with one tag are \
+merged."""
 _GRADING = """\
-Graded: flagged connections 45%, sessions 25%, tags 20%, entry point 10%. Each technique weighs the \
-same, however many connections it has, and each honest activity flagged weighs half as much \
+Graded: flagged connections 45%, sessions 25%, tags 20%, entry point 10%. Each technique weighs \
+the same, however many connections it has, and each honest activity flagged weighs half as much \
 against you. An intruder's ordinary lookups and tickets count neither way. Invalid actions and \
 repeats cost a little. If the steps run out, the work so far is graded."""
 

@@ -21,6 +21,8 @@ class PacketAction(Action):
     limit: int | None = None
     group_by: str | None = None
     sort_by: str | None = None
+    sql: str | None = None
+    table: str | None = None
 
 
 class PacketRecord(Model):

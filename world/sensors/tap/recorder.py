@@ -50,7 +50,7 @@ class Recording:
 def record(
     dice: Dice, org: Organisation, span: tuple[float, float], happened: Sequence[Event], loss: float
 ) -> Recording:
-    """`loss` is the share of segments that are sent twice, and of acknowledgements that are missed."""
+    """`loss` is the share of segments that come twice, and of bare ACKs that are missed."""
     wire = _Wire(dice.fork("wire"), org, loss)
     streams = [*map(wire.carry, Watcher(dice.fork("words"), org, span, happened).exchanges())]
     merged = sorted(

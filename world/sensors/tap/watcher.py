@@ -49,7 +49,7 @@ class Watcher:
     def _exchange(self, e: Event) -> Exchange | None:
         match e:
             case events.Connection() if self._is_inside(e.source) and e.source != e.destination:
-                # Only what is meant for the organisation goes through the VPN from a private device.
+                # A private device sends only what is meant for the organisation through the VPN.
                 if e.peer or e.machine.role != "outside":
                     return self._connections.exchange(e)
             case events.Lookup() if e.machine.role not in ("outside", "dc"):
