@@ -31,6 +31,7 @@ class _Permit:
     accounts: list[str]
     destinations: list[str]
     is_test: bool
+    has_scan: bool
 
 
 def opens_shell(connection: Connection, deed: Deed) -> bool:
@@ -63,13 +64,16 @@ def permit(world: World, dice: Dice, visit: Visit) -> Ticket:
     return _file(world, dice, visit, whole)
 
 
-def misleading_permit(world: World, dice: Dice, visit: Visit) -> str:
-    """File a ticket that nearly covers a visit, and say how it fails to."""
+def misleading_permit(world: World, dice: Dice, visit: Visit, care: float) -> str:
+    """File a ticket that nearly covers a visit, and say how it fails to.
+
+    The more `care`, the more often its origin and its time are right.
+    """
     whole = _covering(world, dice, visit)
     faults = {
-        "it names another origin": (_elsewhere, 1),
-        "it is for another time": (_at_another_time, 1),
-        "the visit went beyond it": (_narrower, 4),
+        "it names another origin": (_elsewhere, 1 - care),
+        "it is for another time": (_at_another_time, 1 - care),
+        "the visit went beyond it": (_narrower, 0.5 + 6 * care),
     }
     fault = dice.weighted({name: weight for name, (_, weight) in faults.items()})
     near = faults[fault][0](world, dice, visit, whole)
@@ -91,7 +95,7 @@ def _covering(world: World, dice: Dice, visit: Visit) -> _Permit:
     reached = _noteworthy(world, visit)
     names = {each.answer: each.name for each in visit.events if isinstance(each, Lookup)}
     logons = [each for each in visit.events if isinstance(each, Logon)]
-    tests = table(FACTS)["tickets"]["tested"].split()
+    tests, scans = (table(FACTS)["tickets"][each].split() for each in ("tested", "scans"))
     times = [
         each.at
         for each in visit.events
@@ -111,6 +115,7 @@ def _covering(world: World, dice: Dice, visit: Visit) -> _Permit:
         ),
         destinations=_distinct(destinations or [domain_name(dice)] * dice.chance(0.15)),
         is_test=any(each.technique in tests for each in visit.deeds) or dice.chance(0.1),
+        has_scan=any(each.technique in scans for each in visit.deeds),
     )
 
 
@@ -134,15 +139,15 @@ def _at_another_time(world: World, dice: Dice, visit: Visit, whole: _Permit) -> 
 
 
 def _narrower(world: World, dice: Dice, visit: Visit, whole: _Permit) -> _Permit:
-    """It allows where the visit went first, and other machines than those it went on to."""
+    """It has another name in place of one of those that the visit went on to."""
     reached = _noteworthy(world, visit)
-    visited = _distinct(each.peer.name for each in reached if each.peer)
-    is_sent = any(each.peer is None for each in reached)
-    allowed = visited[: len(visited) + is_sent > 1]
-    others = _servers(world, visited)
-    others = dice.sample(others, min(len(others), len(whole.machines) - len(allowed)))
-    destinations = [domain_name(dice)] * dice.chance(0.45)
-    return replace(whole, machines=[*allowed, *others], destinations=destinations)
+    visited = _distinct(c.peer.name for c in reached if c.peer and c.peer.role != "terminal")
+    others = _servers(world, whole.machines)
+    if not visited or (any(each.peer is None for each in reached) and dice.chance(0.25)):
+        return replace(whole, destinations=[domain_name(dice)])
+    left_out = dice.pick(visited[1:] or visited)
+    allowed = [each for each in whole.machines if each != left_out]
+    return replace(whole, machines=allowed + dice.shuffled(others)[:1])
 
 
 def _servers(world: World, besides: list[str]) -> list[str]:
@@ -163,6 +168,7 @@ def _file(world: World, dice: Dice, visit: Visit, allowed: _Permit) -> Ticket:
         dice.pick(wording[visit.way]).format(**who),
         *(dice.pick(wording[k]).format(", ".join(sorted(v))) for k, v in lists.items() if v),
     ]
+    sentences += [dice.pick(wording["scanning"])] * (allowed.has_scan and not allowed.is_test)
     worker, asker = dice.pick(org.team(*IT)), visit.account.owner or dice.pick(org.people)
     host = "vpn" if visit.way == "vpn" else visit.machine.name
     people = (worker.account.name, asker.account.name)

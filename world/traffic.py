@@ -10,18 +10,28 @@ from blueteam_env.world.bookings import Bookings
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.errands import run_errand
 from blueteam_env.world.events import Connection, Event, Logon
+from blueteam_env.world.life import attempt
 from blueteam_env.world.organisation import HOUR
 from blueteam_env.world.permits import misleading_permit, needs_permit, permit
 from blueteam_env.world.session import Session
 from blueteam_env.world.setting import Setting, Share
 from blueteam_env.world.simulation import History, simulate
 from blueteam_env.world.state import Deed, Software, World
-from blueteam_env.world.techniques import techniques
-from blueteam_env.world.visits import FACTS, Visit, Way, exchange, pay_visit
+from blueteam_env.world.techniques import Technique, techniques
+from blueteam_env.world.tickets import IT
+from blueteam_env.world.visits import (
+    FACTS,
+    Visit,
+    Way,
+    events_since,
+    exchange,
+    is_impostor,
+    pay_visit,
+)
 from blueteam_env.world.wordlists import table
 
-_WAYS_IN: dict[Way, float] = {"vpn": 4, "program": 5, "site": 1}
-_TRIES = 40  # to find a time at which a visit is in nobody's way
+_WAYS_IN: dict[Way, float] = {"vpn": 0.4, "program": 0.5, "site": 0.1}
+_WAYS_TRIED, _TIMES_TRIED = 3, 16  # to find room for a visit, in nobody's way
 
 
 class Visitors(Setting, frozen=True):
@@ -31,12 +41,14 @@ class Visitors(Setting, frozen=True):
         routine: The share of ordinary life that takes place. Below 1, it is a quiet day.
         returns: The chance that an intruder comes again, by another way in.
         cover: The chance that an intruder's visit has a ticket that nearly fits it.
+        disguise: The chance that it passes for the work of someone in IT instead.
         guests: Honest visits from outside. `projects` are those from an administrator's desk.
     """
 
     routine: Share
     returns: Share
     cover: Share
+    disguise: Share
     guests: int = Field(ge=0, le=100)
 
 
@@ -59,21 +71,20 @@ def simulate_traffic(dice: Dice, setting: Visitors, *, has_intruder: bool) -> Tr
     history = simulate(dice.fork("life"), quiet, has_intruder=False)
     world = history.world
     traffic = Traffic(history, _skipped=_skipped(world, dice.fork("quiet"), setting.routine))
+    _start_helpers(world, dice.fork("helpers"), setting.disguise)
     bookings = Bookings(world)
     _run_errands(world, dice.fork("errands"), bookings, setting.errands)
     for number, intruder in enumerate(_callers(dice.fork("callers"), setting, has_intruder)):
         own = dice.fork(f"visit {number}")
-        if visit := _visit(world, own, bookings, own.weighted(_WAYS_IN), intruder):
+        if visit := _visit(world, own, bookings, _ways_in(setting, intruder), intruder):
             traffic.visits.append(visit)
             if intruder is None:
                 _clear(world, own, visit)
-            elif own.chance(setting.cover):
-                traffic.faults[visit] = misleading_permit(world, own, visit)
             else:
-                traffic.faults[visit] = "it has none"
+                traffic.faults[visit] = _cover(world, own, visit, setting)
     for number in range(setting.projects):
         own = dice.fork(f"project {number}")
-        if visit := _visit(world, own, bookings, "desk", None):
+        if visit := _visit(world, own, bookings, {"desk": 1}, None):
             traffic.visits.append(visit)
             _clear(world, own, visit)
     _update_agents(world, dice.fork("agents"))
@@ -90,6 +101,7 @@ def _skipped(world: World, dice: Dice, share: float) -> set[Deed]:
     rarer = table(FACTS)["rarer"]
     # Where there is no shared desktop, nobody knocks at another server instead.
     astray = {d for e, d in world.provenance.items() if type(e) is Logon and e.failure == "rights"}
+    astray |= {deed for event, deed in world.provenance.items() if is_impostor(event)}
     undone = {each for each in deeds if not dice.chance(share * rarer.get(each.story, 1))}
     return (undone | astray) - arrivals
 
@@ -102,34 +114,66 @@ def _callers(dice: Dice, setting: Visitors, has_intruder: bool) -> list[int | No
     return dice.shuffled([*hostile, *[None] * setting.guests])
 
 
-def _visit(
-    world: World, dice: Dice, bookings: Bookings, way: Way, intruder: int | None
-) -> Visit | None:
-    def attempt() -> Visit | None:
-        visit = pay_visit(world, dice, way, intruder)
-        return visit if visit and needs_permit(world, visit) else None
+def _ways_in(setting: Visitors, intruder: int | None) -> dict[Way, float]:
+    disguise = setting.disguise * (0.4 if intruder is None else 1)
+    open_ways: dict[Way, float] = {way: share * (1 - disguise) for way, share in _WAYS_IN.items()}
+    return open_ways | {"home": 0.45 * disguise, "service": 0.55 * disguise}
 
-    for turn in range(1, _TRIES):
-        if visit := bookings.book(attempt, is_outside=way != "desk"):
-            return visit
-        if turn % 8 == 0 and way != "desk":
-            way = dice.weighted(_WAYS_IN)
+
+def _visit(
+    world: World, dice: Dice, bookings: Bookings, ways: dict[Way, float], intruder: int | None
+) -> Visit | None:
+    def one_try(way: Way) -> Visit | None:
+        visit = pay_visit(world, dice, way, intruder)
+        if visit is None or not needs_permit(world, visit):
+            return None
+        should_pose = way == "home" and intruder is not None
+        return visit if any(map(is_impostor, visit.events)) == should_pose else None
+
+    for _ in range(_WAYS_TRIED):
+        way = dice.weighted(ways)
+        for _ in range(_TIMES_TRIED):
+            if visit := bookings.book(partial(one_try, way), is_outside=way != "desk"):
+                return visit
     return None
 
 
 def _clear(world: World, dice: Dice, visit: Visit) -> None:
-    """Work from one's own desk needs no ticket, though some has one."""
-    is_ticketed = visit.way != "desk" or dice.chance(0.3)
+    """Work from one's own desk or computer needs no ticket, though some has one."""
+    is_ticketed = dice.chance(0.3) if visit.way == "desk" else visit.way != "home"
     clearance = permit(world, dice, visit) if is_ticketed else visit.account
     for deed in visit.deeds:
         deed.clearance = clearance
 
 
+def _cover(world: World, dice: Dice, visit: Visit, setting: Visitors) -> str:
+    """Give an intruder's visit what cover it has, and say why that does not vouch for it."""
+    if visit.way == "home":
+        return "it gave a registered computer's name, whose owner was then at work in the office"
+    if visit.way != "service" and dice.chance(setting.cover):
+        return misleading_permit(world, dice, visit, setting.disguise)
+    return "it has none"
+
+
 def _run_errands(world: World, dice: Dice, bookings: Bookings, count: int) -> None:
+    def errand(technique: Technique) -> bool:
+        before = len(world.provenance)
+        spot = run_errand(world, dice, technique)
+        return spot is not None and not any(map(is_impostor, events_since(world, before)))
+
     for _ in range(count):
         technique = techniques()[dice.weighted(table(FACTS)["errands"])]
-        errand = partial(run_errand, world, dice, technique)
-        bookings.book(errand, is_outside="outside" in technique.where)
+        bookings.book(partial(errand, technique), is_outside="outside" in technique.where)
+
+
+def _start_helpers(world: World, dice: Dice, share: float) -> None:
+    """Honest programs that keep calling a well-known service, as chat and calendar add-ins do."""
+    for person in world.org.people:
+        if world.desks[person] and dice.chance(share * (0.9 if person.team in IT else 0.25)):
+            desk, deed = dice.pick(world.desks[person]), Deed("an add-in calls its service")
+            session = Session.at_desk(world, dice, deed, desk, dice.uniform(desk.start, desk.end))
+            script, site = table("data/life.toml")["agents"]["script"], table(FACTS)["channels"]
+            world.agents.append(attempt(session, script, site=dice.pick(site)).session)
 
 
 def _update_agents(world: World, dice: Dice) -> None:

@@ -3,28 +3,34 @@
 Intruders, suppliers and administrators all make their visits through this one planner.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Literal
 
 from blueteam_env.world.actions import network, remote
 from blueteam_env.world.dice import Dice
-from blueteam_env.world.events import Authentication, Connection, Event, Lookup
+from blueteam_env.world.events import Authentication, Connection, Event, Lookup, Tunnel
 from blueteam_env.world.footholds import Foothold, OutOfTimeError
 from blueteam_env.world.founding import outside_device
 from blueteam_env.world.internet import domain_name
 from blueteam_env.world.organisation import HOUR, Account, Machine, Person
-from blueteam_env.world.planner import Move, Planner, goal_end
+from blueteam_env.world.planner import Move, Planner, Theft, goal_end
 from blueteam_env.world.scripts import Line
 from blueteam_env.world.session import RefusedError, Session
 from blueteam_env.world.sites import HastySetUp
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.techniques import Technique, techniques
+from blueteam_env.world.tickets import IT
 from blueteam_env.world.wordlists import table
 
 FACTS = "data/visits.toml"
-Way = Literal["vpn", "program", "site", "desk"]
+# From a strange device on the VPN, by a program that calls a site of its own, through the public
+# site; or, as IT staff: from their registered computer, by a program on their workstation that
+# calls a well-known service, or at their desk.
+Way = Literal["vpn", "program", "site", "home", "service", "desk"]
+_CREDENTIALS_WEIGHED = 4
 _ORDER_LASTS = 5  # seconds after which a program must fetch another before it acts again
 
 
@@ -69,6 +75,15 @@ def stranger(world: World, dice: Dice) -> Machine:
     return outside_device(dice, org.outside.uplink(dice, "hosting"))
 
 
+def is_impostor(event: Event) -> bool:
+    """Whether someone's registered computer dials in from where they are not."""
+    if not (isinstance(event, Tunnel) and (person := event.account.owner)):
+        return False
+    shift = person.shift_at(event.at)
+    is_elsewhere = shift is not None and shift.uplink.ip != event.uplink.ip
+    return is_elsewhere and event.machine.name == person.computer.name
+
+
 def exchange(s: Session, channel: str) -> None:
     """A program that stays calls its site out of turn."""
     network.https(s, channel, "500-9000", "3000-30000", is_cached=True)
@@ -80,12 +95,19 @@ class _Visitor(Planner):
         super().__init__(world, dice, length, at, stranger(world, dice))
         self._intruder, self._deeds = intruder, list[Deed]()
         self._deadline = min(self._deadline, at + dice.skewed(2, 30) * HOUR)
+        loud = table(FACTS)["tickets"]["tested"].split()
+        self._likings: dict[str, float] = {
+            key: usual * (1 - 0.6 * self.stealth * (key in loud))
+            for key, usual in table(FACTS)["liking"].items()
+        }
 
     def come(self, way: Way) -> Visit | None:
         world, dice, before = self.world, self.dice, len(self.world.provenance)
         with suppress(OutOfTimeError, RefusedError):
             if way == "program":
                 self.habits["site"] = domain_name(dice)
+            elif way == "service":
+                self.habits["site"] = dice.pick(table(FACTS)["channels"])
             here = self._come_in(way)
             channel = self.habits.pop("site", None)
             visit = Visit(way, self._intruder, here.account, here.machine, self.device, channel)
@@ -112,8 +134,11 @@ class _Visitor(Planner):
         way_in = techniques()[dice.pick(table(FACTS)["ways"][way].split())]
         if "supplier" in way_in.login:
             accounts = [each for each in org.accounts.values() if each.kind == "supplier"]
+        elif way == "home":
+            accounts = [self._dial_in().account]
         else:
-            accounts = [each.account for each in org.people if self._is_at_work(each)]
+            people = org.team(*IT) if way == "service" else org.people
+            accounts = [each.account for each in people if self._is_at_work(each)]
         if not accounts:
             raise RefusedError
         account = dice.pick(accounts)
@@ -122,17 +147,37 @@ class _Visitor(Planner):
             raise RefusedError
         if way == "vpn":
             self.held.append((account, "password"))
+        elif account.owner and way in ("home", "service"):
+            self._hold_own(account.owner)
         return here
+
+    def _hold_own(self, person: Person) -> None:
+        self.held = [(person.admin, "password")] if person.admin else [(person.account, "key")]
+
+    def _dial_in(self) -> Person:
+        """Take the name of someone's registered computer. Its owner has it where they are."""
+        world, dice = self.world, self.dice
+        person = dice.pick(world.org.team(*IT))
+        if self._intruder is None and dice.chance(0.5):
+            self.at += dice.uniform(5, 9) * HOUR
+        self._deadline = min(self._deadline, self.at + 3 * HOUR)
+        shift, uplink = person.shift_at(self.at), self.device.uplink
+        if self._intruder is None:
+            uplink = shift.uplink if shift else uplink
+        elif not (shift and shift.place == "office" and person.workstation.is_laptop):
+            raise RefusedError  # nothing would show that its owner is elsewhere
+        self.device = replace(person.computer, uplink=uplink)
+        return person
 
     def _is_at_work(self, person: Person) -> bool:
         desk = self.world.desk_from(person, self.at, 2 * HOUR)
         return desk is not None and desk.start < self.at + HOUR
 
     def _sit_down(self) -> Foothold:
-        team = self.world.org.team("sysadmin", "helpdesk", "devops")
+        team = self.world.org.team(*IT)
         person = self.dice.pick([each for each in team if self._is_at_work(each)] or team)
         self.device = person.computer
-        self.held = [(person.admin, "password")] if person.admin else [(person.account, "key")]
+        self._hold_own(person)
         self._deeds.append(Deed("work at a desk"))
         start = Session.outside(
             self.world, self.dice, self._deeds[0], self.at, person.account, self.device
@@ -147,7 +192,8 @@ class _Visitor(Planner):
         if not calls:
             return
         deed = self.world.provenance[calls[0]]
-        if self.dice.chance(max(0.08, 1 - 2 * self.stealth)):
+        is_own_site = channel not in self.world.org.outside.popular
+        if is_own_site and self.dice.chance(max(0.08, 1 - 2 * self.stealth)):
             self.world.provenance[HastySetUp(calls[0].at, here.machine, channel)] = deed
         acts = [
             e.at
@@ -162,14 +208,20 @@ class _Visitor(Planner):
                 last = at - self.dice.uniform(0.8, 3)
                 exchange(here.session.resumed(self.dice, deed, last), channel)
 
+    def _credentials(self, here: Foothold) -> Iterator[tuple[Account, str, Theft | None, float]]:
+        """Only a few are thought over, since there are hundreds of visits to plan."""
+        options = list(super()._credentials(here))
+        weights = {place: each[3] for place, each in enumerate(options) if each[1] != "trust"}
+        for _ in range(min(len(weights), _CREDENTIALS_WEIGHED)):
+            account, form, theft, _ = options[place := self.dice.weighted(weights)]
+            yield account, form, theft, weights.pop(place) ** 0.5
+
     def deed(self, technique: Technique) -> Deed:
         self._deeds.append(Deed(technique.name, technique.key, self._intruder))
         return self._deeds[-1]
 
     def liking(self, technique: Technique) -> float:
-        usual: float = table(FACTS)["liking"].get(technique.key, 0)
-        is_test = technique.key in table(FACTS)["tickets"]["tested"].split()
-        return usual * (1 - 0.6 * self.stealth * is_test)
+        return self._likings.get(technique.key, 0)
 
     def end_at(
         self, place: str, machine: Machine | None, account: Account

@@ -26,14 +26,16 @@ come twice; about one capture in ten is clean: then submit with nothing flagged 
 their connections into one session for each technique, tag it, name a connection by which an \
 intruder came in as the entry point, and submit."""
 _RULES = """\
-Much honest work looks like an attack. Staff may do anything from their own workstation or \
-registered home computer, install programs that call home, and use shares and the shared desktop \
-from any computer. But whoever comes from outside in another way (on the VPN from an unregistered \
-device, through a program that takes orders from a site, or through the public site) needs a \
-ticket to open a shell or desktop on a machine, or to send data out. A ticket vouches for such a \
-visit only if it covers its time and names its origin, every such machine and every destination. \
-Honest visits keep to that; any other is an intrusion from its first connection to its last. Scans \
-and guesses from the internet that got nowhere are none."""
+Much honest work looks like an attack. Staff may do anything in person, from their own \
+workstation or registered home computer, install programs that call home, and use shares and \
+the shared desktop from any computer. But whoever comes from outside in another way (on the VPN \
+from another device, through a program that takes orders from a site, or through the public site) \
+needs a ticket to open or try a shell or desktop on a machine, or to send data out. \
+A ticket vouches for such a visit only if it covers its time and names its origin, \
+every such machine and every destination. \
+Honest visits keep to that; any other is an intrusion from its first connection to its last. \
+Intruders pass for staff where they can. Scans and guesses from the internet that got nowhere \
+are no intrusion."""
 _TAP = """\
 The tap is on the core switch, and keeps only the start and the end of each connection. query \
 reads Zeek's tables of it, where frame is a connection's first packet and serves as a packet id. \
@@ -42,8 +44,8 @@ merged."""
 _GRADING = """\
 Graded: flagged connections 45%, sessions 25%, tags 20%, entry point 10%. Each technique weighs \
 the same, however many connections it has, and each honest activity flagged weighs half as much \
-against you. An intruder's ordinary lookups and tickets count neither way. Invalid actions and \
-repeats cost a little. If the steps run out, the work so far is graded."""
+against you. An intruder's lookups and Kerberos tickets on the way count neither way. \
+Invalid actions and repeats cost a little. If the steps run out, the work so far is graded."""
 
 
 class EnterpriseEpisode(SqlEpisode[EnterpriseScenario], CaptureEpisode[EnterpriseScenario]):

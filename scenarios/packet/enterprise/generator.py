@@ -12,7 +12,7 @@ from blueteam_env.graders.grade import Lure
 from blueteam_env.graders.packet_enterprise import EnterpriseKey
 from blueteam_env.scenarios.draws import Draw
 from blueteam_env.scenarios.lures import draw_lure
-from blueteam_env.scenarios.packet.enterprise.keys import origin_of, write_key
+from blueteam_env.scenarios.packet.enterprise.keys import count_tags, origin_of, write_key
 from blueteam_env.scenarios.packet.enterprise.levels import Level
 from blueteam_env.scenarios.packet.enterprise.scenario import Case
 from blueteam_env.scenarios.packet.enterprise.trail import find_trail
@@ -25,7 +25,6 @@ from blueteam_env.world.state import World
 from blueteam_env.world.tickets import file_from_outside
 from blueteam_env.world.traffic import Traffic, simulate_traffic
 
-_STEPS_TO_REPORT = 14 + 2  # a session for each of the most campaigns, the entry, and submitting
 _TRIES = 5
 
 
@@ -54,7 +53,10 @@ def build(level: Level, draw: Draw, path: Path) -> tuple[Case, EnterpriseKey]:
         traffic, streams = tapped.traffic, tapped.recording.streams
         write_database(database, tapped.recording.rows, schema())
         hostile = [origin_of(each) for each in traffic.faults]
-        trail = find_trail(database, hostile, level.max_steps - _STEPS_TO_REPORT)
+        reporting = count_tags(traffic, streams) + 2  # with the entry, and submitting
+        trail = find_trail(
+            database, traffic.history.world.org.uplink.ip, hostile, level.max_steps - reporting
+        )
         key = write_key(traffic, streams, trail)
         if key.campaigns or draw.clean:
             break
@@ -106,5 +108,6 @@ def _about(world: World) -> str:
     return (
         f"The organisation is {org.domain}, with {len(org.people)} staff and {len(org.machines)} "
         f"machines in {org.network}.0.0/16. Its office is in {org.uplink.country} "
-        f"(UTC{org.utc_offset:+}). The tap ran from {first} to {last} UTC."
+        f"(UTC{org.utc_offset:+}), and it and its guest Wi-Fi are at {org.uplink.ip}. "
+        f"The tap ran from {first} to {last} UTC."
     )

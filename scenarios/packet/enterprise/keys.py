@@ -16,19 +16,23 @@ from blueteam_env.world.visits import Visit
 
 _SHELL, _COMMAND, _DOWNLOAD = "T1021", "T1190", "T1105"
 _CONTROL = (_COMMAND, "T1071.001")
-_WAYS = {"vpn": "on the VPN", "program": "through a program", "site": "through the public site"}
+_WAYS = {"vpn": "on the VPN", "home": "on the VPN", "site": "through the public site"}
 
 
 def origin_of(visit: Visit) -> str:
     assert visit.device.uplink
-    return visit.channel or visit.device.uplink.ip
+    return f"{visit.channel} on {visit.machine.name}" if visit.channel else visit.device.uplink.ip
+
+
+def count_tags(traffic: Traffic, streams: Sequence[Stream]) -> int:
+    """The most sessions that a right report can need."""
+    by_deed = _by_deed(traffic, streams)
+    deeds = [deed for visit in traffic.faults for deed in visit.deeds]
+    return len({tag for deed in deeds for tag, _ in _tagged(deed, by_deed[deed])})
 
 
 def write_key(traffic: Traffic, streams: Sequence[Stream], trail: Trail) -> EnterpriseKey:
-    provenance = traffic.history.world.provenance
-    by_deed: defaultdict[Deed, list[Stream]] = defaultdict(list)
-    for stream in streams:
-        by_deed[provenance[stream.exchange.event]].append(stream)
+    by_deed = _by_deed(traffic, streams)
     campaigns: defaultdict[str, list[int]] = defaultdict(list)
     intrusions, controlling = [], []
     for visit, fault in traffic.faults.items():
@@ -40,7 +44,8 @@ def write_key(traffic: Traffic, streams: Sequence[Stream], trail: Trail) -> Ente
                 campaigns[tag].append(frame)
             intrusions.append(
                 Intrusion(
-                    story=f"An intruder came {_WAYS[visit.way]}, from {origin_of(visit)}. "
+                    story=f"An intruder came {_WAYS.get(visit.way, 'through a program')}, "
+                    f"from {origin_of(visit)}. "
                     f"No ticket vouches for that: {fault}.",
                     connections=tuple(sorted(frame for _, frame in found)),
                     entries=tuple(each.frame for each in by_deed[visit.deeds[0]]),
@@ -59,6 +64,13 @@ def write_key(traffic: Traffic, streams: Sequence[Stream], trail: Trail) -> Ente
         honest=tuple(honest),
         trail=tuple(trail.hops),
     )
+
+
+def _by_deed(traffic: Traffic, streams: Sequence[Stream]) -> defaultdict[Deed, list[Stream]]:
+    by_deed: defaultdict[Deed, list[Stream]] = defaultdict(list)
+    for stream in streams:
+        by_deed[traffic.history.world.provenance[stream.exchange.event]].append(stream)
+    return by_deed
 
 
 def _tagged(deed: Deed, streams: Sequence[Stream]) -> Iterator[tuple[str, Stream]]:

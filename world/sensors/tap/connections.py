@@ -31,6 +31,7 @@ from blueteam_env.world.wire.dialogue import (
 from blueteam_env.world.wire.filler import filler
 
 _SSH_PROGRAMS = ("ssh", "ssh.exe")
+_BROWSERS = ("chrome.exe", "msedge.exe", "firefox.exe")
 _POSTGRES_TLS = bytes.fromhex("0000000804d2162f")
 _NTP_EPOCH = 2_208_988_800
 _REPLICATION_PORT = 49667
@@ -103,7 +104,7 @@ class Connections:
 
     def _https(self, e: Connection, made: Exchange) -> list[Message]:
         name, library = self._full_name(made), hellos.library_of(_program(e))
-        is_browsing = library in ("chromium", "nss") and e.sent < _SMALL_REQUEST
+        is_browsing = _program(e) in _BROWSERS and e.sent < _SMALL_REQUEST
         if not (is_browsing and name in self._well_known):
             return self.tls(made, name, library)
         made.service, made.is_udp = "quic", True

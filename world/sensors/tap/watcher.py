@@ -1,5 +1,6 @@
 """Picks out the events that cross the core switch, and makes an exchange of each."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from blueteam_env.world import events
@@ -39,6 +40,10 @@ class Watcher:
         self._dice, self._org, self._happened, self._end = dice, org, happened, span[1]
         self._connections = Connections(dice, org, span[0], happened)
         self._closed = tunnel_ends(happened)
+        self._from: defaultdict[str | None, list[events.Connection]] = defaultdict(list)
+        for event in happened:
+            if isinstance(event, events.Connection):
+                self._from[event.source].append(event)
 
     def exchanges(self) -> Iterator[Exchange]:
         for event in self._happened:
@@ -105,8 +110,10 @@ class Watcher:
         made.dialogue = Dialogue(self._connections.tls(made, f"vpn.{self._org.domain}", "openssl"))
         if e.action == "up":
             made.duration = self._closed.get((e.address, round(e.at)), self._end) - e.at
-            made.received = int(made.duration * self._dice.skewed(2000, 40_000))
-            made.sent = int(made.received * self._dice.uniform(0.05, 0.4))
+            inside = [c for c in self._from[e.address] if 0 <= c.at - e.at <= made.duration]
+            idle = int(made.duration * self._dice.skewed(20, 200))
+            made.sent = idle + sum(each.sent for each in inside)
+            made.received = idle + sum(each.received for each in inside)
         return made
 
     def _request(self, e: events.Request) -> Exchange:
