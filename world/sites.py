@@ -8,6 +8,7 @@ from blueteam_env.world.events import Event
 from blueteam_env.world.wordlists import table, words
 
 FACTS = "data/tls.toml"
+BROWSERS = ("chrome.exe", "msedge.exe", "firefox.exe")  # they speak QUIC to well-known sites
 
 
 @dataclass(frozen=True, slots=True)

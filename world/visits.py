@@ -19,7 +19,7 @@ from blueteam_env.world.organisation import HOUR, Account, Machine, Person
 from blueteam_env.world.planner import Move, Planner, Theft, goal_end
 from blueteam_env.world.scripts import Line
 from blueteam_env.world.session import RefusedError, Session
-from blueteam_env.world.sites import HastySetUp
+from blueteam_env.world.sites import BROWSERS, HastySetUp
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.techniques import Technique, techniques
 from blueteam_env.world.tickets import IT
@@ -89,6 +89,17 @@ def exchange(s: Session, channel: str) -> None:
     network.https(s, channel, "500-9000", "3000-30000", is_cached=True)
 
 
+def _is_called(world: World, machine: Machine, name: str, before: int) -> bool:
+    """Whether a program other than a browser called that name in the first so many events."""
+    return any(
+        event.machine is machine
+        and isinstance(event, Connection)
+        and event.server_name == name
+        and not (event.process and event.process.program.name in BROWSERS)
+        for event in islice(world.provenance, before)
+    )
+
+
 class _Visitor(Planner):
     def __init__(self, world: World, dice: Dice, at: float, intruder: int | None) -> None:
         length = world.setting.steps + dice.integer(-1, 1)
@@ -110,6 +121,8 @@ class _Visitor(Planner):
                 self.habits["site"] = dice.pick(table(FACTS)["channels"])
             here = self._come_in(way)
             channel = self.habits.pop("site", None)
+            if way == "service" and _is_called(world, here.machine, str(channel), before):
+                return None  # or two programs' calls could not be told apart
             visit = Visit(way, self._intruder, here.account, here.machine, self.device, channel)
             with suppress(OutOfTimeError):
                 self._work(here)

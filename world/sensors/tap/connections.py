@@ -13,7 +13,7 @@ from blueteam_env.world.organisation import DAY, Organisation
 from blueteam_env.world.sensors.log import timestamp
 from blueteam_env.world.sensors.network import USER_AGENTS
 from blueteam_env.world.sensors.tap.exchange import Exchange
-from blueteam_env.world.sites import HastySetUp, site
+from blueteam_env.world.sites import BROWSERS, HastySetUp, site
 from blueteam_env.world.wire import hellos, kerberos, quic, ssh, windows
 from blueteam_env.world.wire.dialogue import (
     CLIENT_CLOSES,
@@ -31,7 +31,6 @@ from blueteam_env.world.wire.dialogue import (
 from blueteam_env.world.wire.filler import filler
 
 _SSH_PROGRAMS = ("ssh", "ssh.exe")
-_BROWSERS = ("chrome.exe", "msedge.exe", "firefox.exe")
 _POSTGRES_TLS = bytes.fromhex("0000000804d2162f")
 _NTP_EPOCH = 2_208_988_800
 _REPLICATION_PORT = 49667
@@ -104,7 +103,7 @@ class Connections:
 
     def _https(self, e: Connection, made: Exchange) -> list[Message]:
         name, library = self._full_name(made), hellos.library_of(_program(e))
-        is_browsing = _program(e) in _BROWSERS and e.sent < _SMALL_REQUEST
+        is_browsing = _program(e) in BROWSERS and e.sent < _SMALL_REQUEST
         if not (is_browsing and name in self._well_known):
             return self.tls(made, name, library)
         made.service, made.is_udp = "quic", True

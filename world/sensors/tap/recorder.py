@@ -88,11 +88,12 @@ class _Wire:
         packets = tcp(self._dice, link, made.dialogue)
         if messages:
             cut = len(packets) - len(made.dialogue.ending)
-            late = max(0, link.start_us + int(made.duration * SECOND) - packets[-1].time_us)
+            kept = self._disturbed(packets[:cut])
+            held_up = max(0, kept[-1].time_us - packets[cut - 1].time_us)
+            late = max(held_up, link.start_us + int(made.duration * SECOND) - packets[-1].time_us)
             missed = {made.client: sizes[0] - sent, made.server: sizes[1] - received}
             ending = [_after(packet, late, missed) for packet in packets[cut:]]
-            packets = [*self._disturbed(packets[:cut]), *ending]
-            packets.sort(key=lambda each: each.time_us)
+            packets = [*kept, *ending]
         return Stream(made, packets, sizes)
 
     def _disturbed(self, packets: list[Packet]) -> list[Packet]:
