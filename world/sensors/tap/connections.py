@@ -118,7 +118,7 @@ class Connections:
     def _remote_desktop(self, e: Connection, made: Exchange) -> list[Message]:
         made.service, account = "rdp", self._logons[e].account.name
         made.log("zeek_rdp", cookie=account)
-        secured = self.tls(made, self._full_name(made), "schannel")
+        secured = hellos.opening(self._dice, "schannel", self._full_name(made), None)
         return [*windows.remote_desktop(account), *secured]
 
     def _ssh(self, e: Connection, made: Exchange) -> list[Message]:
