@@ -13,10 +13,9 @@ from blueteam_env.world.organisation import Machine
 from blueteam_env.world.permits import opens_shell, sends_out
 from blueteam_env.world.session import Session
 from blueteam_env.world.state import World
-from blueteam_env.world.visits import events_since
+from blueteam_env.world.visits import ORDER_SECONDS, events_since
 
 T = TypeVar("T")
-ORDER_SECONDS = 15  # for which what a machine does might be what it was just told to
 _LINGERS = 900  # the most seconds for which a session stays open after its last command
 
 

@@ -23,6 +23,7 @@ from blueteam_env.world.visits import (
     FACTS,
     Visit,
     Way,
+    chat,
     events_since,
     exchange,
     is_impostor,
@@ -88,6 +89,7 @@ def simulate_traffic(dice: Dice, setting: Visitors, *, has_intruder: bool) -> Tr
             traffic.visits.append(visit)
             _clear(world, own, visit)
     _update_agents(world, dice.fork("agents"))
+    _use_clients(world, dice.fork("clients"))
     _keep_time(world, dice.fork("clocks"))
     for name, domain, purpose in table(FACTS)["services"]:
         world.software[name] = Software(name, None, domain, ["any"], purpose)
@@ -173,7 +175,7 @@ def _start_helpers(world: World, dice: Dice, share: float) -> None:
             desk, deed = dice.pick(world.desks[person]), Deed("an add-in calls its service")
             session = Session.at_desk(world, dice, deed, desk, dice.uniform(desk.start, desk.end))
             script, site = table("data/life.toml")["agents"]["script"], table(FACTS)["channels"]
-            world.agents.append(attempt(session, script, site=dice.pick(site)).session)
+            world.agents.append(attempt(session, script, site=dice.pick(list(site))).session)
 
 
 def _update_agents(world: World, dice: Dice) -> None:
@@ -191,6 +193,18 @@ def _update_agents(world: World, dice: Dice) -> None:
                 for _ in range(dice.integer(1, 5)):
                     exchange(session, channel)
                     session.at += dice.skewed(6, 900)
+
+
+def _use_clients(world: World, dice: Dice) -> None:
+    """Most staff use the approved clients of the well-known services."""
+    for channel, facts in table(FACTS)["channels"].items():
+        listing = Software(facts["name"], None, channel, ["any"], facts["purpose"])
+        world.software[listing.name] = listing
+        for desk in (desk for desks in world.desks.values() for desk in desks):
+            if dice.chance(0.15 + 0.45 * world.setting.likeness):
+                deed = Deed("chat and mail", clearance=listing)
+                at = dice.uniform(desk.start, desk.end)
+                chat(Session.at_desk(world, dice, deed, desk, at), channel)
 
 
 def _keep_time(world: World, dice: Dice) -> None:

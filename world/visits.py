@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from blueteam_env.world.actions import network, remote
+from blueteam_env.world.actions.programs import launch
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.events import Authentication, Connection, Event, Lookup, Tunnel
 from blueteam_env.world.footholds import Foothold, OutOfTimeError
@@ -31,7 +32,7 @@ FACTS = "data/visits.toml"
 # calls a well-known service, or at their desk.
 Way = Literal["vpn", "program", "site", "home", "service", "desk"]
 _CREDENTIALS_WEIGHED = 4
-_ORDER_LASTS = 5  # seconds after which a program must fetch another before it acts again
+ORDER_SECONDS = 45  # for which what a machine does may be what it was just told to
 
 
 @dataclass(eq=False)
@@ -89,13 +90,20 @@ def exchange(s: Session, channel: str) -> None:
     network.https(s, channel, "500-9000", "3000-30000", is_cached=True)
 
 
+def chat(s: Session, channel: str) -> None:
+    """Someone uses a well-known service's own client."""
+    launch(s, table(FACTS)["channels"][channel]["client"], s.shell)
+    exchange(s, channel)
+
+
 def _is_called(world: World, machine: Machine, name: str, before: int) -> bool:
-    """Whether a program other than a browser called that name in the first so many events."""
+    """Whether a program of no renown called that name in the first so many events."""
+    known = (*BROWSERS, table(FACTS)["channels"][name]["client"])
     return any(
         event.machine is machine
         and isinstance(event, Connection)
         and event.server_name == name
-        and not (event.process and event.process.program.name in BROWSERS)
+        and not (event.process and event.process.program.name in known)
         for event in islice(world.provenance, before)
     )
 
@@ -118,7 +126,7 @@ class _Visitor(Planner):
             if way == "program":
                 self.habits["site"] = domain_name(dice)
             elif way == "service":
-                self.habits["site"] = dice.pick(table(FACTS)["channels"])
+                self.habits["site"] = dice.pick(list(table(FACTS)["channels"]))
             here = self._come_in(way)
             channel = self.habits.pop("site", None)
             if way == "service" and _is_called(world, here.machine, str(channel), before):
@@ -128,6 +136,8 @@ class _Visitor(Planner):
                 self._work(here)
             if channel:
                 self._give_orders(here, channel, events_since(world, before))
+            elif way == "desk" and dice.chance(0.8 * world.setting.likeness):
+                self._keep_in_touch(here, events_since(world, before))
             visit.deeds, visit.events = self._deeds, events_since(world, before)
             return visit
         return None
@@ -208,18 +218,32 @@ class _Visitor(Planner):
         is_own_site = channel not in self.world.org.outside.popular
         if is_own_site and self.dice.chance(max(0.08, 1 - 2 * self.stealth)):
             self.world.provenance[HastySetUp(calls[0].at, here.machine, channel)] = deed
+        others = [each for each in done if each.at > calls[0].at and each not in calls]
+        for at in self._just_before(others, here.machine):
+            exchange(here.session.resumed(self.dice, deed, max(at, calls[0].at + 1)), channel)
+
+    def _keep_in_touch(self, here: Foothold, done: list[Event]) -> None:
+        """People often read a request, or say what they are about to do, just before they do it."""
+        session, channel = here.session.copy(), self.dice.pick(list(table(FACTS)["channels"]))
+        session.deed = self._deeds[0]
+        for session.at in self._just_before(done, here.machine):
+            if self.dice.chance(0.85):
+                chat(session, channel)
+
+    def _just_before(self, done: list[Event], machine: Machine) -> Iterator[float]:
+        """Times such that one comes shortly before all that the machine did on the network."""
         acts = [
             e.at
             for e in done
-            if (isinstance(e, Connection) and e.machine is here.machine and e not in calls)
-            or (isinstance(e, Authentication) and e.client is here.machine)
-            or (isinstance(e, Lookup) and e.machine is here.machine and e.answer is None)
+            if (isinstance(e, Connection) and e.machine is machine)
+            or (isinstance(e, Authentication) and e.client is machine)
+            or (isinstance(e, Lookup) and e.machine is machine and e.answer is None)
         ]
-        last = calls[0].at
+        last = 0.0
         for at in sorted(acts):
-            if at > last + _ORDER_LASTS:
-                last = at - self.dice.uniform(0.8, 3)
-                exchange(here.session.resumed(self.dice, deed, last), channel)
+            if at > last + ORDER_SECONDS - 2:
+                last = at - self.dice.uniform(1, 4 + 36 * self.stealth)
+                yield last
 
     def _credentials(self, here: Foothold) -> Iterator[tuple[Account, str, Theft | None, float]]:
         """Only a few are thought over, since there are hundreds of visits to plan."""

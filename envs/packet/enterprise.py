@@ -34,8 +34,8 @@ needs a ticket to open or try a shell or desktop on a machine, or to send data o
 A ticket vouches for such a visit only if it covers its time and names its origin, \
 every such machine and every destination. \
 Honest visits keep to that; any other is an intrusion from its first connection to its last. \
-Intruders pass for staff where they can. Scans and guesses from the internet that got nowhere \
-are no intrusion."""
+Intruders pass for staff where they can, and names can be borrowed. Scans and guesses from the \
+internet that got nowhere are no intrusion."""
 _TAP = """\
 The tap is on the core switch, and keeps only the start and the end of each connection. query \
 reads Zeek's tables of it, where frame is a connection's first packet and serves as a packet id. \

@@ -9,7 +9,14 @@ from blueteam_env.world.dice import Dice
 
 # The visitors of the top level, in a small and quiet organisation.
 SMALL = {"machines": 36, "days": 2, "events": 2000, "routine": 0.3}
-FEW = {"guests": 7, "projects": 2, "errands": 30}
+FEW = {
+    "second_intruder": 1,
+    "returns": 0.5,
+    "max_steps": 26,
+    "guests": 7,
+    "projects": 2,
+    "errands": 30,
+}
 
 
 def level(number=10, **changes):

@@ -69,7 +69,9 @@ def check_with_tshark(recording, path):
         (row["frame"], field, row[column])
         for (name, column), field in FACTS.items()
         for row in table(recording.rows, name)
+        # Wireshark takes whatever is on port 443 for TLS.
         if row[column]
+        and not (name == "zeek_ssh" and ours["tcp", row["stream"]]["id_resp_p"] == 443)
     }
     assert told
     assert told - shown == set()

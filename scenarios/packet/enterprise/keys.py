@@ -7,15 +7,13 @@ from blueteam_env.graders.packet_enterprise import Activity, EnterpriseKey, Intr
 from blueteam_env.scenarios.packet.enterprise.scenario import stages
 from blueteam_env.scenarios.packet.enterprise.trail import Trail
 from blueteam_env.world import events
-from blueteam_env.world.bookings import ORDER_SECONDS
 from blueteam_env.world.permits import opens_shell
 from blueteam_env.world.sensors.tap.recorder import Stream
 from blueteam_env.world.state import Deed, Software, Ticket
 from blueteam_env.world.traffic import Traffic
-from blueteam_env.world.visits import Visit
+from blueteam_env.world.visits import ORDER_SECONDS, Visit
 
-_SHELL, _COMMAND, _DOWNLOAD = "T1021", "T1190", "T1105"
-_CONTROL = (_COMMAND, "T1071.001")
+_SHELL, _COMMAND, _DOWNLOAD, _CALL = "T1021", "T1190", "T1105", "T1071.001"
 _WAYS = {"vpn": "on the VPN", "home": "on the VPN", "site": "through the public site"}
 
 
@@ -42,13 +40,14 @@ def write_key(traffic: Traffic, streams: Sequence[Stream], trail: Trail) -> Ente
         if found := [(tag, stream.frame) for tag, stream in tagged if stream.frame in shown]:
             for tag, frame in found:
                 campaigns[tag].append(frame)
+            calls = [frame for tag, frame in found if tag == _CALL]
             intrusions.append(
                 Intrusion(
                     story=f"An intruder came {_WAYS.get(visit.way, 'through a program')}, "
                     f"from {origin_of(visit)}. "
                     f"No ticket vouches for that: {fault}.",
                     connections=tuple(sorted(frame for _, frame in found)),
-                    entries=tuple(each.frame for each in by_deed[visit.deeds[0]]),
+                    entries=(*(each.frame for each in by_deed[visit.deeds[0]]), *calls[:1]),
                     hop=hop,
                 )
             )
@@ -108,7 +107,7 @@ def _under_control(tagged: list[tuple[str, Stream]], streams: Sequence[Stream]) 
         made, at = stream.exchange, stream.exchange.event.at
         if tag == _SHELL:
             spans[made.server_name].append((at, at + made.duration))
-        elif tag in _CONTROL:
+        elif tag in (_COMMAND, _CALL):
             machine = made.server_name if tag == _COMMAND else made.client_name
             spans[machine].append((at, at + ORDER_SECONDS))
     for stream in streams:

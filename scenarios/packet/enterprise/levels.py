@@ -15,7 +15,7 @@ class Level(Visitors, frozen=True):
     """
 
     lead: Literal["true", "mixed", "none"]
-    max_steps: int = Field(ge=22, le=1000)
+    max_steps: int = Field(ge=20, le=1000)
     # So that a capture stays within the packets that a scenario may have.
     machines: int = Field(ge=10, le=120)
     days: int = Field(ge=1, le=5)
