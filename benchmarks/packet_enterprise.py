@@ -1,11 +1,14 @@
-"""Level 10 beside scapy and tshark: `python -m blueteam_env.benchmarks.packet_enterprise`."""
+"""Level 10 beside scapy and tshark: `python -m blueteam_env.benchmarks.packet_enterprise`.
+
+It takes seeds as arguments.
+"""
 
 import gc
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -28,10 +31,11 @@ _FILTERS = (
 
 
 def _seconds(call: Callable[[], object]) -> float:
+    """CPU time, with that of any program that it runs."""
     gc.collect()
-    began = time.perf_counter()
+    began = sum(os.times()[:4])
     call()
-    return time.perf_counter() - began
+    return sum(os.times()[:4]) - began
 
 
 def measure(seed: int, folder: Path) -> Iterator[tuple[str, float, float]]:
@@ -61,7 +65,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["BLUETEAM_CACHE_DIR"] = folder
         make("packet/enterprise@1").reset()  # imports, and reads the data files
-        for seed in _SEEDS:
+        for seed in map(int, sys.argv[1:] or _SEEDS):
             for name, ours, theirs in measure(seed, Path(folder)):
                 samples[name].append((ours, ours / theirs))
     found = [

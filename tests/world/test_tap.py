@@ -144,7 +144,8 @@ def test_a_ticket_vouches_for_every_honest_outsider_and_for_no_intruder(seed):
 
 
 @pytest.mark.parametrize(
-    ("number", "seed", "expected"), [(1, 0, "d165440977f9"), (2, 1, "394432ef0b8d"), (None, 0, "17e4dbfeae02")]
+    ("number", "seed", "expected"),
+    [(1, 0, "d165440977f9"), (2, 1, "394432ef0b8d"), (None, 0, "17e4dbfeae02")],
 )
 def test_a_seed_keeps_its_packets_and_tables(number, seed, expected):
     made = tap(level(number), Dice(bytes([seed])), has_intruder=True) if number else tapped(seed)
