@@ -25,12 +25,15 @@ test-interop: .venv/.dev
 
 audit: .venv/.dev
 	$(BIN)/blueteam audit -n 10
-	$(BIN)/blueteam audit -n 10 --tasks siem/hunt@1,siem/hunt@4
+	$(BIN)/blueteam audit -n 10 --tasks '*@1,*@4'
 
 bench: .venv/.dev
 	$(BIN)/python -m blueteam_env.benchmarks.speed
 	$(BIN)/python -m blueteam_env.benchmarks.memory
 	$(BIN)/python -m blueteam_env.benchmarks.hunts
+	$(BIN)/python -m blueteam_env.benchmarks.packet_enterprise
+	$(BIN)/python -m blueteam_env.benchmarks.host_enterprise
+	$(BIN)/python -m blueteam_env.benchmarks.gateway_enterprise
 
 soak: .venv/.dev
 	$(BIN)/python -m blueteam_env.benchmarks.soak
