@@ -79,6 +79,27 @@ class Task:
         return int(number) if is_level else None
 
 
+def ladder(
+    rows: Mapping[str, Mapping[str, Any]], description: str, generator: str, **parts: Any
+) -> tuple[Task, ...]:
+    """A guided task for each row of attributes. `parts` are further fields of every one."""
+    return tuple(
+        Task(
+            name,
+            description,
+            row["max_steps"],
+            generator,
+            may_be_clean=True,
+            shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
+            attributes=row,
+            is_guided=True,
+            **parts,
+        )
+        for level, (name, row) in enumerate(rows.items(), start=1)
+    )
+
+
+_FIRST_WITH_A_SHORTCUT_BAR = 4
 _OWN_PARTS = (
     *("episode", "load", "export", "analyst"),
     *("blind_agents", "shortcut_agents", "surface", "informed_shortcuts"),

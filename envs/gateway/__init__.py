@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from blueteam_env.envs.environment import Environment, Task
+from blueteam_env.envs.environment import Environment, Task, ladder
 from blueteam_env.envs.gateway.enterprise import EnterpriseEpisode
 from blueteam_env.envs.gateway.episode import GatewayEpisode
 from blueteam_env.envs.gateway.models import GatewayAction, GatewayObservation
@@ -13,7 +13,6 @@ _BUNDLED = Path(__file__).parents[2] / "scenarios" / "gateway" / "data" / "bundl
 _ENTERPRISE = "blueteam_env.scenarios.gateway.enterprise"
 _AGENTS = "blueteam_env.baselines.gateway.enterprise"
 _LEVELS = level_rows("enterprise", "gateway/enterprise/data/levels.toml")
-_FIRST_WITH_A_SHORTCUT_BAR = 4
 
 ENVIRONMENT = Environment(
     name="gateway",
@@ -60,26 +59,18 @@ ENVIRONMENT = Environment(
             may_be_clean=True,
             shortcut_bar=0.5,
         ),
-        *(
-            Task(
-                name,
-                "Stop a site's attackers with rules that hold whatever they change in reply.",
-                row["max_steps"],
-                f"{_ENTERPRISE}.cache:generate",
-                may_be_clean=True,
-                reference_bar=0.95,
-                shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
-                attributes=row,
-                is_guided=True,
-                episode=EnterpriseEpisode,
-                load=f"{_ENTERPRISE}.files:load",
-                export=f"{_ENTERPRISE}.files:export",
-                surface=f"{_ENTERPRISE}.surface:rows",
-                analyst=f"{_AGENTS}:analyst",
-                blind_agents=f"{_AGENTS}:BLIND",
-                shortcut_agents=f"{_AGENTS}:SHORTCUTS",
-            )
-            for level, (name, row) in enumerate(_LEVELS.items(), start=1)
+        *ladder(
+            _LEVELS,
+            "Stop a site's attackers with rules that hold whatever they change in reply.",
+            f"{_ENTERPRISE}.cache:generate",
+            reference_bar=0.95,
+            episode=EnterpriseEpisode,
+            load=f"{_ENTERPRISE}.files:load",
+            export=f"{_ENTERPRISE}.files:export",
+            surface=f"{_ENTERPRISE}.surface:rows",
+            analyst=f"{_AGENTS}:analyst",
+            blind_agents=f"{_AGENTS}:BLIND",
+            shortcut_agents=f"{_AGENTS}:SHORTCUTS",
         ),
     ),
     load="blueteam_env.scenarios.gateway.files:load",

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from blueteam_env.envs.environment import Environment, Task
+from blueteam_env.envs.environment import Environment, Task, ladder
 from blueteam_env.envs.host.enterprise import EnterpriseEpisode
 from blueteam_env.envs.host.episode import HostEpisode
 from blueteam_env.envs.host.models import HostAction, HostObservation
@@ -11,28 +11,17 @@ from blueteam_env.scenarios.levels import level_rows
 _BUNDLED = Path(__file__).parents[2] / "scenarios" / "host" / "data" / "bundled"
 _GENERATOR = "blueteam_env.scenarios.host.generate:generate"
 _ENTERPRISE = "blueteam_env.scenarios.host.enterprise"
-_FIRST_WITH_A_SHORTCUT_BAR = 4
-_LEVELS = tuple(
-    Task(
-        name,
-        "Find the intruder among weeks of honest change to a server, or that there was none.",
-        row["max_steps"],
-        f"{_ENTERPRISE}.cache:generate",
-        may_be_clean=True,
-        reference_bar=0.95,
-        shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
-        attributes=row,
-        is_guided=True,
-        episode=EnterpriseEpisode,
-        load=f"{_ENTERPRISE}.files:load",
-        export=f"{_ENTERPRISE}.files:export",
-        surface=f"{_ENTERPRISE}.surface:rows",
-        analyst="blueteam_env.baselines.host.enterprise:analyst",
-        shortcut_agents="blueteam_env.baselines.host.enterprise:SHORTCUTS",
-    )
-    for level, (name, row) in enumerate(
-        level_rows("enterprise", "host/data/levels.toml").items(), start=1
-    )
+_LEVELS = ladder(
+    level_rows("enterprise", "host/data/levels.toml"),
+    "Find the intruder among weeks of honest change to a server, or that there was none.",
+    f"{_ENTERPRISE}.cache:generate",
+    reference_bar=0.95,
+    episode=EnterpriseEpisode,
+    load=f"{_ENTERPRISE}.files:load",
+    export=f"{_ENTERPRISE}.files:export",
+    surface=f"{_ENTERPRISE}.surface:rows",
+    analyst="blueteam_env.baselines.host.enterprise:analyst",
+    shortcut_agents="blueteam_env.baselines.host.enterprise:SHORTCUTS",
 )
 
 ENVIRONMENT = Environment(

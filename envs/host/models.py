@@ -20,7 +20,7 @@ __all__ = [
 
 
 class HostAction(Action):
-    """`list_dir`, `read_file`, `grep`, `stat`, `find` or `submit_report`."""
+    """Any of the host verbs. The fields after `report` are for `host/enterprise` alone."""
 
     path: str | None = None
     pattern: str | None = None
@@ -28,6 +28,12 @@ class HostAction(Action):
     offset: int | None = None
     newer_than: str | None = None
     report: ForensicReport | None = None
+    context: int | None = None
+    count: bool | None = None
+    start: str | None = None
+    end: str | None = None
+    exclude: str | None = None
+    skip_packaged: bool | None = None
 
 
 class HostFacts(Model):

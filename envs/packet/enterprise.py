@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from blueteam_env.envs.environment import Task
+from blueteam_env.envs.environment import ladder
 from blueteam_env.envs.models import Review
 from blueteam_env.envs.packet import brief
 from blueteam_env.envs.packet.enterprise_review import review
@@ -121,29 +121,18 @@ class EnterpriseEpisode(SqlEpisode[EnterpriseScenario], CaptureEpisode[Enterpris
         return fits[0]
 
 
-_FIRST_WITH_A_SHORTCUT_BAR = 4
 _PACKAGE = "blueteam_env.scenarios.packet.enterprise"
 _AGENTS = "blueteam_env.baselines.packet.enterprise"
-LEVELS = tuple(
-    Task(
-        name,
-        "Find intrusions in days of an organisation's traffic, and clear the honest look-alikes.",
-        row["max_steps"],
-        f"{_PACKAGE}.files:generate",
-        may_be_clean=True,
-        reference_bar=0.98,
-        shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
-        attributes=row,
-        is_guided=True,
-        episode=EnterpriseEpisode,
-        load=f"{_PACKAGE}.files:load",
-        export=f"{_PACKAGE}.files:export",
-        surface=f"{_PACKAGE}.surface:rows",
-        analyst=f"{_AGENTS}:analyst",
-        blind_agents=f"{_AGENTS}:BLIND",
-        shortcut_agents=f"{_AGENTS}:SHORTCUTS",
-    )
-    for level, (name, row) in enumerate(
-        level_rows("enterprise", "packet/enterprise/data/levels.toml").items(), start=1
-    )
+LEVELS = ladder(
+    level_rows("enterprise", "packet/enterprise/data/levels.toml"),
+    "Find intrusions in days of an organisation's traffic, and clear the honest look-alikes.",
+    f"{_PACKAGE}.files:generate",
+    reference_bar=0.98,
+    episode=EnterpriseEpisode,
+    load=f"{_PACKAGE}.files:load",
+    export=f"{_PACKAGE}.files:export",
+    surface=f"{_PACKAGE}.surface:rows",
+    analyst=f"{_AGENTS}:analyst",
+    blind_agents=f"{_AGENTS}:BLIND",
+    shortcut_agents=f"{_AGENTS}:SHORTCUTS",
 )

@@ -1,11 +1,19 @@
 """Work in a SIEM: an organisation's logs as SQL tables."""
 
-from blueteam_env.envs.environment import Environment, Task
+from dataclasses import replace
+
+from blueteam_env.envs.environment import Environment, ladder
 from blueteam_env.envs.siem.hunt import HuntEpisode
 from blueteam_env.envs.siem.models import SiemAction, SiemObservation
 from blueteam_env.scenarios.siem.levels import rows
 
-_FIRST_WITH_A_SHORTCUT_BAR = 4
+_LEVELS = ladder(
+    rows(),
+    "Find an intruder's steps in an organisation's logs, and clear the honest look-alikes.",
+    "blueteam_env.scenarios.siem.cache:generate",
+    reference_bar=0.98,
+    episode=HuntEpisode,
+)
 _FIRST_WITH_LOOSE_LINKAGE = 6
 _JOINS = {
     f"joined_by_{name}": "it is handed a true event, and low levels are meant to hang together"
@@ -17,20 +25,8 @@ ENVIRONMENT = Environment(
     description="Hunt an intruder through an organisation's logs, with SQL.",
     episode=HuntEpisode,
     tasks=tuple(
-        Task(
-            name,
-            "Find an intruder's steps in an organisation's logs, and clear the honest look-alikes.",
-            row["max_steps"],
-            "blueteam_env.scenarios.siem.cache:generate",
-            may_be_clean=True,
-            reference_bar=0.98,
-            shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
-            fair_shortcuts={} if level >= _FIRST_WITH_LOOSE_LINKAGE else _JOINS,
-            attributes=row,
-            is_guided=True,
-            episode=HuntEpisode,
-        )
-        for level, (name, row) in enumerate(rows().items(), start=1)
+        replace(task, fair_shortcuts=_JOINS) if level < _FIRST_WITH_LOOSE_LINKAGE else task
+        for level, task in enumerate(_LEVELS, start=1)
     ),
     action_model=SiemAction,
     observation_model=SiemObservation,
