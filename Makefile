@@ -25,7 +25,7 @@ test-interop: .venv/.dev
 
 audit: .venv/.dev
 	$(BIN)/blueteam audit -n 10
-	$(BIN)/blueteam audit -n 10 --tasks '*@1,*@4'
+	$(BIN)/blueteam audit -n 10 --tasks siem/hunt@1,siem/hunt@4
 
 bench: .venv/.dev
 	$(BIN)/python -m blueteam_env.benchmarks.speed
