@@ -74,7 +74,7 @@ def _merged(group: list[Tool]) -> Tool:
         parameters={
             "type": "object",
             "properties": _merged_properties(group),
-            "required": sorted(required),
+            "required": [name for name in group[0].parameters["properties"] if name in required],
         },
         read_only=all(tool.read_only for tool in group),
     )

@@ -198,7 +198,9 @@ def test_the_action_model_has_exactly_the_verbs_fields(environment):
         verb for task in environment.tasks for verb in environment.for_task(task).verbs.values()
     ]
     declared = {each.name for verb in verbs for each in verb.parameters}
-    assert set(environment.action_model.model_fields) == declared | {"action_type"}
+    model = environment.action_model
+    inherited = {name for base in model.__bases__ for name in base.model_fields}
+    assert set(model.model_fields) == declared | inherited
 
 
 @each_environment

@@ -28,7 +28,7 @@ def digests():
     }
 
 
-@pytest.mark.parametrize("hash_seed", ["1", "2"])
+@pytest.mark.parametrize("hash_seed", ["1", pytest.param("2", marks=pytest.mark.slow)])
 def test_scenarios_are_the_recorded_bytes_in_any_process(hash_seed):
     """After adding a task, run this file to record it."""
     env = os.environ | {"PYTHONHASHSEED": hash_seed, "PYTHONPATH": os.pathsep.join(sys.path)}

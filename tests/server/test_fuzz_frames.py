@@ -9,7 +9,7 @@ from sockets import raw_session
 
 SIZES = [400, pytest.param(30_000, marks=pytest.mark.slow)]
 TASKS = [task.id for task in REGISTRY.tasks()]
-VERBS = [verb for environment in REGISTRY.environments() for verb in environment.verbs.values()]
+VERBS = [verb for environment in REGISTRY.variants() for verb in environment.verbs.values()]
 RESET_FIELDS = ["task_id", "seed", "split", "index", "view", "reward_mode", "episode_id", "self"]
 METHODS = ["tools/list", "tools/call", "openenv/session/create", "openenv/session/close", "ping"]
 WORDS = [

@@ -11,7 +11,7 @@ from sockets import raw_session
 
 from blueteam_env import make
 
-ALL_VERBS = {name for environment in REGISTRY.environments() for name in environment.verbs}
+ALL_VERBS = {name for environment in REGISTRY.variants() for name in environment.verbs}
 
 
 def solution(task_id, seed):
