@@ -65,6 +65,7 @@ class Task:
     shortcut_agents: str | None = None
     surface: str | None = None
     informed_shortcuts: str | None = None
+    level_model: str | None = None
 
     @property
     def family(self) -> str:
@@ -80,7 +81,12 @@ class Task:
 
 
 def ladder(
-    rows: Mapping[str, Mapping[str, Any]], description: str, generator: str, **parts: Any
+    rows: Mapping[str, Mapping[str, Any]],
+    description: str,
+    generator: str,
+    *,
+    may_be_clean: bool = True,
+    **parts: Any,
 ) -> tuple[Task, ...]:
     """A guided task for each row of attributes. `parts` are further fields of every one."""
     return tuple(
@@ -89,7 +95,7 @@ def ladder(
             description,
             row["max_steps"],
             generator,
-            may_be_clean=True,
+            may_be_clean=may_be_clean,
             shortcut_bar=0.30 if level >= _FIRST_WITH_A_SHORTCUT_BAR else None,
             attributes=row,
             is_guided=True,
@@ -102,7 +108,7 @@ def ladder(
 _FIRST_WITH_A_SHORTCUT_BAR = 4
 _OWN_PARTS = (
     *("episode", "load", "export", "analyst"),
-    *("blind_agents", "shortcut_agents", "surface", "informed_shortcuts"),
+    *("blind_agents", "shortcut_agents", "surface", "informed_shortcuts", "level_model"),
 )
 
 

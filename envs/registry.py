@@ -320,7 +320,6 @@ def _budget(tier: Task, document: dict[str, Any], path: Path) -> int:
 
 def _own_level(environment: Environment, document: dict[str, Any], path: Path) -> Task:
     """A generator made of a built-in level's row, with some attributes changed."""
-    assert environment.level_model
     given = {name: value for name, value in document.items() if value is not None}
     if unknown := [name for name in given if name not in _LEVEL_FIELDS]:
         fields = ", ".join(_LEVEL_FIELDS)
@@ -334,8 +333,10 @@ def _own_level(environment: Environment, document: dict[str, Any], path: Path) -
     if not isinstance(given["level"], dict):
         raise InputError(f"{path}: level must be an object with any of {attributes}")
     changes = {name: value for name, value in given["level"].items() if value is not None}
+    model = environment.for_task(like).level_model
+    assert model
     try:
-        row = resolve(environment.level_model)(**{**like.attributes, **changes}).model_dump()
+        row = resolve(model)(**{**like.attributes, **changes}).model_dump()
     except ValidationError as error:
         advice = f"; the attributes are {attributes}" if changes.keys() - like.attributes else ""
         raise InputError(f"{path}: level: {explain(error)}{advice}") from None

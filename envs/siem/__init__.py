@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from blueteam_env.envs.environment import Environment, ladder
+from blueteam_env.envs.siem import contain, detect, triage
 from blueteam_env.envs.siem.hunt import HuntEpisode
 from blueteam_env.envs.siem.models import SiemAction, SiemObservation
 from blueteam_env.scenarios.siem.levels import rows
@@ -19,15 +20,16 @@ _JOINS = {
     f"joined_by_{name}": "it is handed a true event, and low levels are meant to hang together"
     for name in ("session", "process", "address", "account")
 }
+_HUNTS = tuple(
+    replace(task, fair_shortcuts=_JOINS) if level < _FIRST_WITH_LOOSE_LINKAGE else task
+    for level, task in enumerate(_LEVELS, start=1)
+)
 
 ENVIRONMENT = Environment(
     name="siem",
     description="Hunt an intruder through an organisation's logs, with SQL.",
     episode=HuntEpisode,
-    tasks=tuple(
-        replace(task, fair_shortcuts=_JOINS) if level < _FIRST_WITH_LOOSE_LINKAGE else task
-        for level, task in enumerate(_LEVELS, start=1)
-    ),
+    tasks=(*_HUNTS, *triage.TASKS, *contain.TASKS, *detect.TASKS),
     action_model=SiemAction,
     observation_model=SiemObservation,
     load="blueteam_env.scenarios.siem.files:load",

@@ -7,6 +7,7 @@ from pydantic import Field
 from blueteam_env.envs.models import Action, Model, Observation
 
 MAX_FINDINGS = 200
+MAX_ACTIONS = 500  # of each kind, in a plan
 _Name = Annotated[str, Field(max_length=300)]
 
 
@@ -26,12 +27,41 @@ class HuntReport(Model):
     entry_event_id: int | None = Field(default=None, description="An event of its first step.")
 
 
+class Escalation(Model):
+    """A true alert, with its proof."""
+
+    alert_id: int
+    event_id: int = Field(description="An event of another step, which raised no alert.")
+
+
+class TriageReport(Model):
+    """The alerts that an intruder raised."""
+
+    escalate: list[Escalation] = Field(default=[], max_length=MAX_FINDINGS)
+
+
+class ContainReport(Model):
+    """A plan that ends the intrusion."""
+
+    rebuild: list[_Name] = Field(default=[], max_length=MAX_ACTIONS, description="Machines.")
+    reset: list[_Name] = Field(default=[], max_length=MAX_ACTIONS, description="Accounts.")
+    revoke: list[int] = Field(
+        default=[], max_length=MAX_ACTIONS, description="The events that made what is to be undone."
+    )
+
+
+class DetectReport(Model):
+    """A detection."""
+
+    rule: str = Field(description="One Sigma rule, as YAML.")
+
+
 class SiemAction(Action):
     """`query`, `describe` or `submit_report`."""
 
     sql: str | None = None
     table: str | None = None
-    report: HuntReport | None = None
+    report: HuntReport | TriageReport | ContainReport | DetectReport | None = None
 
 
 class SiemObservation(Observation):
@@ -41,3 +71,11 @@ class SiemObservation(Observation):
     columns: list[str] = Field(default=[], description="Those of the last query.")
     rows: list[list[Any]] = Field(default=[], description="The rows that it showed.")
     rows_left_out: int = 0
+    queue: list[dict[str, str | int | None]] = Field(
+        default=[], description="On siem/triage, the alerts to decide, with the opening."
+    )
+    costs: dict[str, dict[str, int]] = Field(
+        default={},
+        description="On siem/contain, with the opening: by kind of action and then by name, what "
+        "the brief's rule makes it cost.",
+    )

@@ -1,0 +1,1 @@
+"""Endless tasks on a user's own evidence."""

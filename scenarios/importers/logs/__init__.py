@@ -1,0 +1,1 @@
+"""Reads a user's logs into the tables of the siem tasks."""

@@ -1,0 +1,1 @@
+"""Adds the world's intruder, and its twins, to a user's own logs."""

@@ -1,0 +1,1 @@
+"""Cuts an intrusion that is under way from a simulated world."""

@@ -1,0 +1,1 @@
+"""Cuts a behaviour to detect, and hidden later events, from a simulated world."""

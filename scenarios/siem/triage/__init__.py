@@ -1,0 +1,1 @@
+"""Cuts a queue of alerts from a simulated world."""
