@@ -11,6 +11,7 @@ from blueteam_env.evidence import attack
 from blueteam_env.evidence.siem.results import one_line
 from blueteam_env.graders import siem
 from blueteam_env.graders.grade import Grade
+from blueteam_env.scenarios.siem.scenario import HuntScenario
 
 _BRIEF = f"""\
 Hunt through this organisation's logs with SQL. There may be an intruder, or two unrelated ones, \
@@ -35,7 +36,7 @@ _SURE = "It is true, unless the scenario is clean"
 _UNSURE = "It may well be false"
 
 
-class HuntEpisode(SiemEpisode):
+class HuntEpisode(SiemEpisode[HuntScenario]):
     _answer: siem.Answer | None = None
 
     def brief(self) -> str:

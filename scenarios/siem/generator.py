@@ -2,9 +2,10 @@
 
 import gc
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from blueteam_env.world.sensors.alerts import facts, most_telling
 from blueteam_env.world.sensors.context import context_tables
 from blueteam_env.world.sensors.log import Record, timestamp
 from blueteam_env.world.sensors.siem import Collector, Row, as_row
+from blueteam_env.world.setting import Setting
 from blueteam_env.world.simulation import History, simulate
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.tickets import file_from_outside
@@ -40,12 +42,26 @@ class Logs:
     deeds: list[Deed]
     rows: dict[str, list[Row]]
     lead: dict[str, Any] | None
-    lure: Lure | None
+    lure: Lure | None = None
+
+    def case(self) -> Case:
+        counts = {name: len(self.rows.get(name, ())) for name in tables()}
+        return Case(about=_about(self.history.world), rows=counts, lead=self.lead)
+
+    def sample(self) -> dict[str, list[Row]]:
+        """The intruders' rows, and the small tables that pivots join to."""
+        return {
+            name: rows
+            if name in _JOINED_TO
+            else [row for row in rows if self.deeds[row[0] - 1].intruder is not None]
+            for name, rows in self.rows.items()
+            if name in _JOINED_TO or not tables()[name].is_context
+        }
 
 
 def build(level: Level, draw: Draw, database: Path) -> tuple[Case, HuntKey]:
     """Write a scenario's tables to a new file, and return the rest of it."""
-    with _no_collections():
+    with no_collections():
         case, key = _build(level, draw, database)
     if not key.steps and not draw.clean:
         # No general query finds this intruder, so it would be unfair without a true lead.
@@ -55,7 +71,7 @@ def build(level: Level, draw: Draw, database: Path) -> tuple[Case, HuntKey]:
 
 
 @contextmanager
-def _no_collections() -> Iterator[None]:
+def no_collections() -> Iterator[None]:
     """A world is millions of objects that all stay in use, which Python would walk many times."""
     was_on = gc.isenabled()
     gc.disable()
@@ -76,29 +92,34 @@ def _build(level: Level, draw: Draw, database: Path) -> tuple[Case, HuntKey]:
         for step in each.steps
         if step.deed is not given
     ]
-    sample = {
-        name: rows
-        if name in _JOINED_TO
-        else [row for row in rows if logs.deeds[row[0] - 1].intruder is not None]
-        for name, rows in logs.rows.items()
-        if name in _JOINED_TO or not tables()[name].is_context
-    }
-    trail = find_trail(database, logs.deeds, sample, steps, logs.lead, level.max_steps - 1)
-    case = Case(
-        about=_about(logs.history.world),
-        rows={name: len(logs.rows.get(name, ())) for name in tables()},
-        lead=logs.lead,
-    )
-    return case, write_key(logs.history, logs.records, logs.deeds, trail, logs.lead, logs.lure)
+    trail = find_trail(database, logs.deeds, logs.sample(), steps, logs.lead, level.max_steps - 1)
+    key = write_key(logs.history, logs.records, logs.deeds, trail, logs.lead, logs.lure)
+    return logs.case(), key
 
 
 def record(level: Level, draw: Draw) -> Logs:
     dice = draw.dice
     history = simulate(dice.fork("world"), level, has_intruder=not draw.clean)
-    world, lure = history.world, _plant_lure(dice.fork("lure"), history)
-    collector = Collector(dice.fork("sensors"), world.org, level)
+    lure = plant_lure(dice.fork("lure"), history)
+    pick_lead = partial(_pick_lead, dice.fork("lead"), level, history)
+    return replace(observe(dice, level, history, pick_lead), lure=lure)
+
+
+def observe(
+    dice: Dice,
+    setting: Setting,
+    history: History,
+    pick_lead: Callable[[Sequence[Record]], Event | None] = lambda _: None,
+) -> Logs:
+    """Conclude a history, and let the sensors record it.
+
+    Args:
+        pick_lead: Given the records, the event on which the opening alert is raised.
+    """
+    world = history.world
+    collector = Collector(dice.fork("sensors"), world.org, setting)
     collector.watch(history.conclude(dice.fork("numbers")))
-    suspect = _pick_lead(dice.fork("lead"), level, history, collector.records)
+    suspect = pick_lead(collector.records)
     alert = collector.alerts.notice(suspect) if suspect else None
     records, lead = collector.in_order(), None
     rows: defaultdict[str, list[Row]] = defaultdict(list, context_tables(world))
@@ -108,10 +129,10 @@ def record(level: Level, draw: Draw) -> Logs:
             lead = dict(
                 zip((c.name for c in tables()["alerts"].columns), rows["alerts"][-1], strict=True)
             )
-    return Logs(history, records, [world.provenance[each[3]] for each in records], rows, lead, lure)
+    return Logs(history, records, [world.provenance[each[3]] for each in records], rows, lead)
 
 
-def _plant_lure(dice: Dice, history: History) -> Lure | None:
+def plant_lure(dice: Dice, history: History) -> Lure | None:
     """It comes by mail to the service desk. In an intruder's session it would give that away."""
     involved = {step.spot.account for each in history.intrusions for step in each.steps}
     involved.update(account for each in history.intrusions for account in each.stolen)

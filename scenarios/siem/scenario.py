@@ -1,11 +1,14 @@
-"""A hunt's evidence, and what its brief may tell."""
+"""A siem task's evidence, and what its brief may tell."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from pydantic import BaseModel
 
 from blueteam_env.graders.siem import HuntKey
 from blueteam_env.scenarios.scenario import SqlScenario
+
+K = TypeVar("K")
 
 
 class Case(BaseModel, frozen=True, extra="forbid", defer_build=True):
@@ -25,5 +28,10 @@ class Case(BaseModel, frozen=True, extra="forbid", defer_build=True):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class HuntScenario(SqlScenario[HuntKey]):
+class SiemScenario(SqlScenario[K]):
     case: Case
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class HuntScenario(SiemScenario[HuntKey]):
+    """A scenario of siem/hunt."""
