@@ -140,5 +140,5 @@ def make(task_id: str | None = None, *, scenarios: str | Path | None = None) -> 
     """An in-process environment for a task, which may be a file in the folder `scenarios`."""
     env = Env(task_id, None if scenarios is None else Registry(Path(scenarios)))
     if task_id is not None and (task := env.registry.find(task_id)).is_own:
-        SCENARIOS.get(task, None)  # it is about to be played, and a bad file is reported here
+        SCENARIOS.get(task, task.locate(None))  # so a bad file is reported here
     return env

@@ -11,8 +11,11 @@ from blueteam_env.envs.episode import Episode
 from blueteam_env.envs.models import Action, Observation
 from blueteam_env.envs.verbs import Verb
 from blueteam_env.errors import InputError
+from blueteam_env.scenarios.backgrounds.file import Background
 from blueteam_env.scenarios.files import Contents, write_files
 from blueteam_env.scenarios.scenario import Scenario
+
+DEFAULT_LEVEL = 5
 
 
 def resolve(reference: str) -> Any:
@@ -38,6 +41,7 @@ class Task:
         attributes: The row of a level, which the generator gets as a third argument. A task with
             levels is one `Task` for each, named `<task>@<level>`.
         tier: The built-in task whose rules apply, if this is a user's own row.
+        background: The user's evidence that its scenarios are made from. See `Backgrounds`.
         is_guided: Its episode's `solution` walks a trail that proves the scenario solvable. That
             is held to `reference_bar`, and the analyst, which is then a baseline, to none.
         episode: The task's own episode class, and so its own verbs, in place of the environment's.
@@ -66,6 +70,7 @@ class Task:
     surface: str | None = None
     informed_shortcuts: str | None = None
     level_model: str | None = None
+    background: Background | None = None
 
     @property
     def family(self) -> str:
@@ -112,6 +117,23 @@ _OWN_PARTS = (
 )
 
 
+@dataclass(frozen=True)
+class Backgrounds:
+    """How an environment adds generated attacks to a user's own evidence.
+
+    Attributes:
+        families: The tasks whose attacks it can add, by their names without a level.
+        generator: Reference to `(tier: str, draw: Draw, background: Background) -> Scenario`.
+            A level's row comes as a fourth argument.
+        unseen_form: Reference to `(scenario, background) -> [action]`, the audit's shortcut that
+            accuses whatever has a wording or a form that the user's evidence lacks.
+    """
+
+    families: tuple[str, ...]
+    generator: str
+    unseen_form: str
+
+
 @dataclass(frozen=True, eq=False)
 class Environment:
     """A kind of investigation. Register one in the entry-point group `blueteam_env.environments`.
@@ -131,6 +153,7 @@ class Environment:
         informed_shortcuts: Reference to a class like `evaluation.audit.trials.Informed`: shortcuts
             that learn from train keys or are handed a hint, and so are no agents.
         variant: The task whose own parts this has in place of the environment's. See `for_task`.
+        backgrounds: With it, a user's own evidence can become a task that takes seeds.
     """
 
     name: str
@@ -150,6 +173,7 @@ class Environment:
     level_model: str | None = None
     informed_shortcuts: str | None = None
     variant: str | None = None
+    backgrounds: Backgrounds | None = None
 
     @property
     def key(self) -> str:
@@ -164,6 +188,13 @@ class Environment:
     @property
     def verbs(self) -> dict[str, Verb]:
         return self.episode.verbs
+
+    def injectable(self, task_id: str) -> Task | None:
+        """The task with this full or bare id, if its attacks can be added to a user's evidence."""
+        name = task_id.removeprefix(f"{self.name}/")
+        families = self.backgrounds.families if self.backgrounds else ()
+        tasks = {task.name: task for task in self.tasks if task.family in families}
+        return tasks.get(name) or tasks.get(f"{name}@{DEFAULT_LEVEL}")
 
     def files_of(self, scenario: Scenario[Any]) -> dict[str, bytes]:
         """The contents of a scenario's files, by suffix."""

@@ -13,8 +13,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from blueteam_env.envs.environment import DEFAULT_LEVEL as DEFAULT_LEVEL
 from blueteam_env.envs.environment import Environment, Task, resolve
 from blueteam_env.errors import InputError, ProtocolError
+from blueteam_env.scenarios.backgrounds.file import Background
 from blueteam_env.scenarios.draws import Draw, Split, bundled_draw, draw
 from blueteam_env.scenarios.files import read_document
 from blueteam_env.scenarios.scenario import Scenario
@@ -23,7 +25,6 @@ from blueteam_env.validation import explain
 
 ENTRY_POINT_GROUP = "blueteam_env.environments"
 DEFAULT_ENVIRONMENT = "packet"
-DEFAULT_LEVEL = 5
 _RANGE = re.compile(r"(.+)@(\d{1,4})\.\.@?(\d{1,4})")
 _MOST_STEPS = 1000
 _LEVEL_FIELDS = ("format_version", "environment", "tier", "level")
@@ -51,7 +52,7 @@ class RegisteredTask:
         """A user's own task has its scenario at hand, or else the tier that `task.file` names."""
         self.environment = environment.for_task(task)
         self.task = task
-        self.is_own = own_scenario is not None or own_tier is not None
+        self.is_own = any(each is not None for each in (own_scenario, own_tier, task.background))
         self._given = own_scenario
         self._own_tier = own_tier
 
@@ -108,8 +109,8 @@ class RegisteredTask:
     def _generate(self, chosen: Draw) -> Scenario[Any]:
         task = self.task
         assert task.generator
-        row = () if task.attributes is None else (task.attributes,)
-        scenario: Scenario[Any] = resolve(task.generator)(task.tier or task.name, chosen, *row)
+        more = [each for each in (task.background, task.attributes) if each is not None]
+        scenario: Scenario[Any] = resolve(task.generator)(task.tier or task.name, chosen, *more)
         return scenario
 
 
@@ -287,6 +288,10 @@ class Registry:
                 raise InputError(f"{path}: the task {name}/{path.stem} exists; rename the file")
             _log.warning("%s hides the built-in task %s/%s", path, name, path.stem)
         tiers = {task.name: task for task in environment.tasks}
+        if document.get("background") is not None:
+            task = _own_background(environment, document, path)
+            tasks[task.name] = RegisteredTask(environment, task)
+            return
         if environment.level_model and document.get("level") is not None:
             task = _own_level(environment, document, path)
             tasks[task.name] = RegisteredTask(environment, task)
@@ -348,6 +353,25 @@ def _own_level(environment: Environment, document: dict[str, Any], path: Path) -
         max_steps=row["max_steps"],
         attributes=row,
         tier=like.name,
+    )
+
+
+def _own_background(environment: Environment, document: dict[str, Any], path: Path) -> Task:
+    """A generator that adds a built-in task's attacks to the user's evidence."""
+    if environment.backgrounds is None:
+        raise InputError(f"{path}: the {environment.name} environment takes no background")
+    like = environment.injectable(str(document.get("tier")))
+    if like is None:
+        families = ", ".join(environment.backgrounds.families)
+        raise InputError(f"{path}: a background's tier must be one of {families}")
+    return replace(
+        like,
+        name=path.stem,
+        description=f"Your own evidence, with the attacks of {environment.name}/{like.name} added.",
+        generator=environment.backgrounds.generator,
+        file=None,
+        tier=like.name,
+        background=Background.of(document, path),
     )
 
 

@@ -38,9 +38,10 @@ class Run:
         self._is_sealed = sealed
 
         split, index = task.locate(options.place) or (None, None)
-        self._shows_answer = not task.is_own and split in (None, "train")
+        is_file = task.is_own and not task.task.generator
+        self._shows_answer = not is_file and split in (None, "train")
         self._metadata = {
-            "source": "file" if task.is_own else "generated" if split else "bundled",
+            "source": "file" if is_file else "generated" if split else "bundled",
             "split": split,
             "index": index,
             "generator_version": task.task.version if task.task.generator else None,

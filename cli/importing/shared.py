@@ -3,28 +3,39 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from pydantic import BaseModel
 
 from blueteam_env.cli.options import print_json
+from blueteam_env.envs.environment import Task
 from blueteam_env.envs.registry import Registry
 from blueteam_env.errors import InputError
+from blueteam_env.scenarios.backgrounds.file import background_document
 from blueteam_env.scenarios.files import Contents
 from blueteam_env.scenarios.importers.source import Progress
 from blueteam_env.scenarios.scenario import Scenario
 
 DEFAULT_OUT = Path("imported")
 _REAL_DATA = "the scenario holds your real data; whoever plays it, model providers too, will see it"
+_REAL_ATTACKS = (
+    "real evidence may hold real attacks, and an agent that reports one loses reward; "
+    "--ignore marks what should count neither way"
+)
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where to write the scenario.")]
 Name = Annotated[
     str | None, typer.Option("--name", help="The task's name. [default: the first file's]")
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only report what was read.")]
+AsBackground = Annotated[
+    bool,
+    typer.Option("--background", help="With --inject: a task with a new attack for each seed."),
+]
 
 
 @contextmanager
@@ -57,12 +68,51 @@ def save(
 ) -> dict[str, Any]:
     """Write the scenario, and return the summary's `task_id` and `written` entries."""
     # The default name is the source's own, so `--out . --force` would destroy the evidence.
-    suffixes = (".json", ".pcap") if environment == "packet" else (".json",)
+    suffixes: Iterable[str] = (".json", ".pcap") if environment == "packet" else (".json",)
+    if not isinstance(scenario, Scenario):
+        suffixes = scenario.keys()
     for target in (out / f"{name}{suffix}" for suffix in suffixes):
         if os.path.realpath(target) in map(os.path.realpath, sources):
             raise InputError(f"{target} is being imported; choose another --name or --out")
     paths = Registry().environment(environment).save(scenario, out, name, force=force)
     return {"task_id": f"{environment}/{name}", "written": [str(path) for path in paths]}
+
+
+def injected_task(environment: str, task_id: str | None, *, background: bool) -> Task | None:
+    """The task that `--inject` names, if it is given. `background` is that flag."""
+    if task_id is None:
+        if background:
+            raise InputError("--background needs --inject TASK, which says what attacks to add")
+        return None
+    found = Registry().environment(environment)
+    assert found.backgrounds
+    if task := found.injectable(task_id):
+        return task
+    ids = ", ".join(f"{environment}/{name}" for name in found.backgrounds.families)
+    raise InputError(f"--inject takes one of {ids}, not {task_id!r:.60}")
+
+
+def save_background(
+    environment: str,
+    task: Task,
+    settings: BaseModel,
+    evidence: Contents,
+    out: Path,
+    name: str,
+    *,
+    force: bool,
+    sources: Sequence[Path] = (),
+) -> dict[str, Any]:
+    """Write a background, and return the summary's entries. `report` then warns of real attacks.
+
+    Args:
+        task: The one whose attacks are added.
+        settings: The file's `background` object.
+        evidence: The files beside it, by suffix. None may end in `.json`.
+    """
+    contents = {**evidence, ".json": background_document(environment, task.name, settings)}
+    saved = save(environment, contents, out, name, force=force, sources=sources)
+    return {"background_for": f"{environment}/{task.name}", **saved}
 
 
 def report(summary: Mapping[str, Any], warnings: Sequence[str] = (), *, as_json: bool) -> None:
@@ -71,7 +121,9 @@ def report(summary: Mapping[str, Any], warnings: Sequence[str] = (), *, as_json:
     Args:
         summary: Counts; a value may be a mapping, such as reasons for skipping with their counts.
     """
-    warnings = [*warnings, _REAL_DATA] if summary.get("written") else list(warnings)
+    warnings = list(warnings)
+    warnings += [_REAL_ATTACKS] * ("background_for" in summary)
+    warnings += [_REAL_DATA] * bool(summary.get("written"))
     for warning in warnings:
         print(f"warning: {_printable(warning)}", file=sys.stderr)
     if as_json:

@@ -17,9 +17,11 @@ from blueteam_env.evaluation.audit.rules import Stage
 from blueteam_env.evaluation.audit.surface import TREE, SurfaceTree
 from blueteam_env.evaluation.audit.trials import (
     GUIDED,
+    UNSEEN_FORM,
     Informed,
     Trial,
     guide,
+    has_guide,
     study,
     try_agents,
     try_pair,
@@ -123,13 +125,15 @@ class _Auditor:
         task, environment = self._task.task, self._task.environment
         held: dict[str, Bar | None] = {}
         if environment.analyst:
-            held[REFERENCE] = None if task.is_guided else bars.reference_bar(task)
-        if task.is_guided:
+            held[REFERENCE] = None if has_guide(task) else bars.reference_bar(task)
+        if has_guide(task):
             held[GUIDED] = bars.reference_bar(task)
         held |= dict.fromkeys(self._blind_names(), bars.blind_bar(task))
         helped = self._informed.names if self._informed else []
         held |= dict.fromkeys([*shortcut_agents(environment), *helped], bars.shortcut_bar(task))
         held |= {name: None for name in task.fair_shortcuts if name in held and name != REFERENCE}
+        if task.background:
+            held[UNSEEN_FORM] = bars.UNSEEN_FORM_BAR
         return held | ({TREE: bars.SURFACE_BAR} if self._tree else {})
 
     def _blind_names(self) -> list[str]:
@@ -172,12 +176,13 @@ class _Auditor:
             fair=fair,
             surface_tree=means.get(TREE),
             bars={
-                "reference": None if task.is_guided else bars.reference_bar(task).level,
-                "guided": bars.reference_bar(task).level if task.is_guided else None,
+                "reference": None if has_guide(task) else bars.reference_bar(task).level,
+                "guided": bars.reference_bar(task).level if has_guide(task) else None,
                 "blind": bars.blind_bar(task).level,
                 "shortcut": task.shortcut_bar,
                 "surface_tree": bars.SURFACE_BAR.level,
-            },
+            }
+            | ({UNSEEN_FORM: bars.UNSEEN_FORM_BAR.level} if task.background else {}),
             extended={k: len(v) for k, v in self._results.items() if len(v) > count},
             failures=[self._miss(name, means[name], held[name]) for name in missed]
             + [f"{each[0]}; {len(each)} such in all." for each in self._faults.values()],

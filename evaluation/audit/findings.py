@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from blueteam_env.evaluation.audit.trials import UNSEEN_FORM
 from blueteam_env.evaluation.tables import ABSENT, Table, figure
 
 
@@ -71,6 +72,8 @@ def remarks(audits: Mapping[str, TaskAudit]) -> list[str]:
         for name, reason in audit.fair.items():
             score = figure(audit.shortcuts[name])
             lines.append(f"{task_id}: {name} scores {score}, a fair answer: {reason.rstrip('.')}.")
+        if (unseen := audit.shortcuts.get(UNSEEN_FORM)) is not None:
+            lines.append(f"{task_id}: accusing what your evidence lacks scores {figure(unseen)}.")
         if audit.extended:
             played = ", ".join(f"{name} {count}" for name, count in audit.extended.items())
             lines.append(f"{task_id}: more scenarios were played to settle close calls: {played}.")

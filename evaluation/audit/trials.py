@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 from blueteam_env.baselines.agent import Agent, play
 from blueteam_env.baselines.blind import reciter
 from blueteam_env.envs.env import Playable
-from blueteam_env.envs.environment import resolve
+from blueteam_env.envs.environment import Task, resolve
 from blueteam_env.envs.models import Observation
 from blueteam_env.envs.registry import RegisteredTask
 from blueteam_env.evaluation.agents import scripted_agents
@@ -20,6 +20,7 @@ from blueteam_env.evaluation.runner import describe
 from blueteam_env.scenarios.draws import draw
 
 GUIDED = "guided"
+UNSEEN_FORM = "unseen_form"
 
 
 class Informed(Protocol):
@@ -59,11 +60,25 @@ def study(task: RegisteredTask, index: int) -> tuple[Script, Rows, Any]:
     return solution(task, stage.scenario), _rows(stage), lesson
 
 
+def has_guide(task: Task) -> bool:
+    """No analyst was written for a user's evidence, so there the answer key plays the guide."""
+    return task.is_guided or task.background is not None
+
+
 def guide(stage: Stage) -> dict[str, Agent]:
     """The guide of a task that has one, by its name in the audit."""
-    return (
-        {GUIDED: reciter(solution(stage.task, stage.scenario))} if stage.task.task.is_guided else {}
+    if not has_guide(stage.task.task):
+        return {}
+    return {GUIDED: reciter(solution(stage.task, stage.scenario))}
+
+
+def unseen_form(task: RegisteredTask, scenario: Any) -> Script:
+    """The actions of the shortcut that knows a background's evidence, and accuses what is new."""
+    assert task.environment.backgrounds
+    script: Script = resolve(task.environment.backgrounds.unseen_form)(
+        scenario, task.task.background
     )
+    return script
 
 
 def try_pair(
@@ -79,6 +94,8 @@ def try_pair(
     trials = []
     for number, (stage, other) in enumerate(zip(stages, reversed(stages), strict=True), index):
         helped = informed.scripts(stage.scenario, names) if informed else {}
+        if UNSEEN_FORM in names:
+            helped[UNSEEN_FORM] = unseen_form(task, stage.scenario)
         players = agents | guide(stage) | {name: reciter(each) for name, each in helped.items()}
         chosen = {name: agent for name, agent in players.items() if name in names}
         trial = try_agents(stage, chosen, other.scenario.key)
