@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from blueteam_env.world.organisation import Account, Machine
 from blueteam_env.world.session import Session
+from blueteam_env.world.state import World
 from blueteam_env.world.techniques import Technique
 
 RIGHTS = frozenset(
@@ -49,9 +50,14 @@ def leads_to(move: Technique, account: Account, target: Machine) -> bool:
     return account.is_admin_of(target) if "admin_there" in move.needs else account.may_use(target)
 
 
-def _logged_on(s: Session) -> list[Account]:
-    earlier = (each.account for each in s.world.exposed[s.machine] if each.at < s.at)
+def in_memory(world: World, machine: Machine, at: float) -> list[Account]:
+    """Whose credentials a machine holds at that time."""
+    earlier = (each.account for each in world.exposed[machine] if each.at < at)
     return [each for each in dict.fromkeys(earlier) if each.kind != "builtin"]
+
+
+def _logged_on(s: Session) -> list[Account]:
+    return in_memory(s.world, s.machine, s.at)
 
 
 def _engineers(s: Session) -> list[Account]:

@@ -27,12 +27,14 @@ _SIDE_WORK = {
 
 @dataclass(frozen=True)
 class Step:
-    """`at` is when it ended."""
+    """`at` is when it ended, and `login` the account that it was meant to take or to use."""
 
     deed: Deed
     technique: Technique
     spot: Spot
     at: float
+    has_worked: bool = True
+    login: str | None = None
 
 
 class Actor(ABC):
@@ -83,7 +85,8 @@ class Actor(ABC):
         last = performance.session if technique.reaches else session
         if len(self.world.provenance) > before:
             spot = Spot(last.place, last.machine, last.account, last.runs is not None)
-            self.steps.append(Step(session.deed, technique, spot, last.at))
+            step = Step(session.deed, technique, spot, last.at, has_worked, given.get("login"))
+            self.steps.append(step)
         # Whoever waits for a way in to work is seldom at the keyboard when it does.
         minutes = (6, 40) if technique.login else (1.5, 10 + 14 * self.stealth)
         self.at = max(session.at, performance.session.at) + 60 * self.dice.skewed(*minutes)

@@ -21,30 +21,39 @@ from blueteam_env.world.wordlists import table
 
 @dataclass(frozen=True)
 class Intrusion:
-    """`stolen` are the accounts whose credentials the intruder holds, used or not."""
+    """Attributes:
+    stolen: The accounts whose credentials the intruder holds, used or not.
+    places: Everywhere that it has been.
+    """
 
     goal: str
     has_reached_goal: bool
     steps: list[Step]
     stolen: list[Account]
+    places: list[Foothold]
+
+
+# Makes an intruder, as the class `Intruder` does.
+Breed = Callable[[World, Dice, int, float, int], "Intruder"]
 
 
 def goals() -> dict[str, Any]:
     return table("data/goals.toml")
 
 
-def intrude(world: World, dice: Dice, number: int, steps: int, hops: int) -> Intrusion:
+def intrude(
+    world: World, dice: Dice, number: int, steps: int, hops: int, breed: Breed | None = None
+) -> Intrusion:
     """Have an intruder take about so many steps, in so many places besides the first."""
     days = world.workdays
     # The first day of a longer log is left to show what is usual.
     day = dice.pick(days[min(1, len(days) - 1) :][: max(1, len(days) - 3)])
     at = world.moment(day, world.org.opens + 1.5 + dice.uniform(0, 2 if len(days) < 3 else 5))
-    intruder, has_reached_goal = _Intruder(world, dice, steps, at, number), False
+    intruder, has_reached_goal = (breed or Intruder)(world, dice, steps, at, number), False
     with suppress(OutOfTimeError):  # the logs end with the intrusion under way
         has_reached_goal = intruder.pursue(hops)
-    return Intrusion(
-        intruder.goal, has_reached_goal, intruder.steps, [each for each, _ in intruder.held]
-    )
+    stolen = [each for each, _ in intruder.held]
+    return Intrusion(intruder.goal, has_reached_goal, intruder.steps, stolen, intruder.footholds)
 
 
 def _new_device(world: World, dice: Dice) -> Machine:
@@ -55,7 +64,7 @@ def _new_device(world: World, dice: Dice) -> Machine:
     return outside_device(dice, org.outside.uplink(dice, "hosting"))
 
 
-class _Intruder(Planner):
+class Intruder(Planner):
     def __init__(self, world: World, dice: Dice, length: int, at: float, number: int) -> None:
         super().__init__(world, dice, length, at, _new_device(world, dice))
         self._number, self._is_insider, self.goal = number, False, ""

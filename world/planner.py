@@ -75,15 +75,17 @@ class Planner(Actor):
         move = self.dice.weighted(moves)
         if not here.done and not (move.theft and move.theft[1] is here):
             self.look_around(here, 1)
-        if move.theft:
-            theft, scene = move.theft
-            if not self._use(theft, scene, login=move.account.name):
-                return None
-            self.held.append((move.account, theft.form[0]))
+        if move.theft and not self.steal(move.account, *move.theft):
+            return None
         for fact in self._unmet(move.technique, move.base) if move.base else ():
             self.achieve(here, fact)
         self._rest(hops_left + 1)
         return self.take(move)
+
+    def steal(self, account: Account, theft: Technique, scene: Foothold) -> bool:
+        if has_worked := self._use(theft, scene, login=account.name):
+            self.held.append((account, theft.form[0]))
+        return has_worked
 
     def _credentials(self, here: Foothold) -> Iterator[tuple[Account, str, Theft | None, float]]:
         """Those held, and those that could be got: each with its form, how, and a weight."""

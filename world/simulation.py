@@ -10,7 +10,7 @@ from blueteam_env.world.casting import Spot
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.errands import run_errand
 from blueteam_env.world.founding import found
-from blueteam_env.world.intruder import Intrusion, intrude
+from blueteam_env.world.intruder import Breed, Intrusion, intrude
 from blueteam_env.world.life import live, work_agents
 from blueteam_env.world.organisation import Machine
 from blueteam_env.world.projects import run_project
@@ -42,14 +42,17 @@ class History:
         return happened
 
 
-def simulate(dice: Dice, setting: Setting, *, has_intruder: bool = True) -> History:
+def simulate(
+    dice: Dice, setting: Setting, *, has_intruder: bool = True, breed: Breed | None = None
+) -> History:
+    """`breed` makes the intruders, if they are not of the usual kind."""
     world = World(dice.fork("dates"), setting, found(dice.fork("organisation"), setting))
     plan_days(world, dice.fork("calendar"))
     live(world, dice.fork("life"))
     _run_errands(world, dice.fork("errands"), setting.errands)
     for number in range(setting.projects):
         run_project(world, dice.fork(f"project {number}"))
-    intrusions = _intrude(world, dice.fork("intruders")) if has_intruder else []
+    intrusions = _intrude(world, dice.fork("intruders"), breed) if has_intruder else []
     steps = [step for intrusion in intrusions for step in intrusion.steps]
     twins = dice.fork("twins")
     for step in steps:
@@ -64,13 +67,13 @@ def simulate(dice: Dice, setting: Setting, *, has_intruder: bool = True) -> Hist
     return History(world, intrusions)
 
 
-def _intrude(world: World, dice: Dice) -> list[Intrusion]:
+def _intrude(world: World, dice: Dice, breed: Breed | None) -> list[Intrusion]:
     steps, hops = world.setting.steps, world.setting.hops
     if not dice.chance(world.setting.second_intruder):
-        return [intrude(world, dice.fork("first"), 0, steps, hops)]
+        return [intrude(world, dice.fork("first"), 0, steps, hops, breed)]
     return [
-        intrude(world, dice.fork("first"), 0, steps - steps * 2 // 5, hops - hops // 2),
-        intrude(world, dice.fork("second"), 1, steps * 2 // 5, max(0, hops // 2 - 1)),
+        intrude(world, dice.fork("first"), 0, steps - steps * 2 // 5, hops - hops // 2, breed),
+        intrude(world, dice.fork("second"), 1, steps * 2 // 5, max(0, hops // 2 - 1), breed),
     ]
 
 

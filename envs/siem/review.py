@@ -1,6 +1,6 @@
 """After a hunt: the trail to each missed step, and the record that clears each wrong finding."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from blueteam_env.envs.models import Review
@@ -16,13 +16,13 @@ _MOST_NAMES = 25  # of wrong machines, and of wrong accounts
 def review(answer: Answer, key: HuntKey, select: Select) -> Review:
     marking = siem.mark(answer, key)
     unfound = [step for place, step in enumerate(key.steps) if place not in marking.hits]
-    missed = list(_trails(unfound, key))
+    missed = list(trails_to(unfound, key))
     for place, technique in sorted(marking.hits.items()):
         if not siem.fits(technique, step := key.steps[place]):
             missed.append(f"{_named(step)} was found, but not its technique.")
     if key.entries and not siem.names_entry(answer, key):
         missed += [f"{_named(step)} was the entry." for step in key.entries]
-    wrong = list(_clearances(marking.wrong, key, select))
+    wrong = list(cleared(marking.wrong, key, select))
     scope = {"machine": siem.hosts_of(answer, key), "account": siem.accounts_of(answer, key)}
     for kind, names in scope.items():
         for name in sorted(names.controlled - names.named):
@@ -39,7 +39,7 @@ def _named(step: Step) -> str:
     return f"{step.name} ({step.techniques[0]}, event {step.example})"
 
 
-def _trails(steps: list[Step], key: HuntKey) -> Iterator[str]:
+def trails_to(steps: Sequence[Step], key: HuntKey) -> Iterator[str]:
     """Each step, and the queries that lead to it, in the order in which a hunter would ask them.
 
     Trails share their beginnings, and a query is long, so one on the way is written out only once.
@@ -56,7 +56,9 @@ def _trails(steps: list[Step], key: HuntKey) -> Iterator[str]:
         yield "\n".join([f"{_named(step)} was missed.", *reversed(lines)])
 
 
-def _clearances(wrong: dict[int, int], key: HuntKey, select: Select) -> Iterator[str]:
+def cleared(wrong: dict[int, int], key: HuntKey, select: Select) -> Iterator[str]:
+    """For each honest action in a marking's `wrong`: what it was, and the record that says so."""
+
     @cache  # one record often clears many actions
     def record(sql: str) -> str:
         try:

@@ -59,10 +59,6 @@ def write_key(
     hosts, accounts = _scopes(
         history.world.org, [step.spot for step in graded], happened, stolen, free
     )
-    firsts: dict[Deed, int] = {}
-    distances = [
-        number - firsts.setdefault(deed, number) for number, deed in enumerate(deeds, start=1)
-    ]
     return HuntKey(
         steps=steps,
         neutral_event_ids=tuple(neutral),
@@ -70,12 +66,23 @@ def write_key(
         accounts=accounts,
         trail=tuple(trail.hops),
         lure=lure,
-        twins=tuple(
+        **honest_work(records, deeds),
+    )
+
+
+def honest_work(records: Sequence[Record], deeds: Sequence[Deed]) -> dict[str, Any]:
+    """A key's `twins`, `actions` and `clearances`."""
+    firsts: dict[Deed, int] = {}
+    distances = [
+        number - firsts.setdefault(deed, number) for number, deed in enumerate(deeds, start=1)
+    ]
+    return {
+        "twins": tuple(
             first for deed, first in firsts.items() if deed.technique and deed.intruder is None
         ),
-        actions=siem.pack(siem.numbers(distances)),
-        clearances=_clearances(firsts, records),
-    )
+        "actions": siem.pack(siem.numbers(distances)),
+        "clearances": _clearances(firsts, records),
+    }
 
 
 def _scopes(

@@ -8,12 +8,12 @@ import apsw
 
 from blueteam_env.evidence.siem.schema import tables
 from blueteam_env.graders import siem
-from blueteam_env.scenarios.siem.scenario import HuntScenario
+from blueteam_env.scenarios.siem.scenario import HuntScenario, SiemScenario
 
 Row = dict[str, Any]
 
 
-def event_rows(scenario: HuntScenario) -> dict[int, Row]:
+def event_rows(scenario: SiemScenario[Any]) -> dict[int, Row]:
     """Every event's values that are not null, and its table as `source`, by its id."""
     found = {}
     with closing(apsw.Connection(str(scenario.present()), apsw.SQLITE_OPEN_READONLY)) as connection:
@@ -29,8 +29,11 @@ def event_rows(scenario: HuntScenario) -> dict[int, Row]:
 
 
 def surface(scenario: HuntScenario) -> list[tuple[dict[str, float], bool]]:
+    return steps_and_twins(scenario.key, event_rows(scenario))
+
+
+def steps_and_twins(key: siem.HuntKey, rows: dict[int, Row]) -> list[tuple[dict[str, float], bool]]:
     """A row for each step and twin, with features of its first event that should say nothing."""
-    key, rows = scenario.key, event_rows(scenario)
     if key.actions is None:
         return []
     distances = siem.unpack(key.actions)
