@@ -4,10 +4,11 @@ from collections import Counter
 from contextlib import closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from blueteam_env.cli import options as flags
 from blueteam_env.cli.display import note, print_table, task_list, tracked
 from blueteam_env.cli.options import Json, Scenarios, print_json, registry_with
 from blueteam_env.errors import InputError
@@ -50,24 +51,15 @@ def evaluate(
         Path | None,
         typer.Option(metavar="DIR", help="Write the episodes and a report here, or resume there."),
     ] = None,
-    model: Annotated[str | None, typer.Option(help="[default: $MODEL_NAME]")] = None,
-    temperature: Annotated[float | None, typer.Option(help="[default: the endpoint's]")] = None,
-    max_tokens: Annotated[int | None, typer.Option(help="The longest reply.")] = None,
-    context_tokens: Annotated[
-        int | None, typer.Option(help="The longest prompt. [default: what the endpoint takes]")
-    ] = None,
+    model: flags.ModelName = None,
+    temperature: flags.Temperature = None,
+    max_tokens: flags.MaxTokens = None,
+    context_tokens: flags.ContextTokens = None,
     as_json: Json = False,
     scenarios: Scenarios = None,
-    reasoning_effort: Annotated[
-        str | None, typer.Option(help="Such as low, medium or high. [default: the endpoint's]")
-    ] = None,
-    extra_body: Annotated[
-        str | None, typer.Option(metavar="JSON", help="Fields to add to each request.")
-    ] = None,
-    api: Annotated[
-        Literal["chat", "responses"] | None,
-        typer.Option(help="Chat Completions, or the Responses API. [default: chat]"),
-    ] = None,
+    reasoning_effort: flags.ReasoningEffort = None,
+    extra_body: flags.ExtraBody = None,
+    api: flags.Api = None,
     allow_other_endpoint: Annotated[
         bool,
         typer.Option("--allow-other-endpoint", help="Resume a run that another endpoint began."),
@@ -84,7 +76,7 @@ def evaluate(
         raise InputError("with --url the server has the scenarios: give --scenarios to its serve")
     if split and not count:
         note("Without -n the bundled scenarios are played, so --split has no effect.")
-    flags = {
+    given = {
         "model_name": model,
         "model_temperature": temperature,
         "model_max_tokens": max_tokens,
@@ -93,7 +85,7 @@ def evaluate(
         "model_extra_body": extra_body,
         "model_api": api,
     }
-    options = model_options(**flags) if agent == LLM else None
+    options = model_options(**given) if agent == LLM else None
     if url:
         import_openenv()
     venue = Venue(registry_with(scenarios), url)

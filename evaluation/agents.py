@@ -58,13 +58,8 @@ def scripted_agents(environment: Environment) -> dict[str, Agent]:
     return reference | blind_agents(environment) | shortcut_agents(environment)
 
 
-def model_contestant(
-    options: "ModelOptions", targets: list[Target], tell: Callable[[str], object] = warnings.warn
-) -> Contestant:
-    from blueteam_env.baselines.llm.endpoint import Endpoint
-
-    endpoint = Endpoint(options, tell)
-    record = AgentRecord(
+def model_record(options: "ModelOptions") -> AgentRecord:
+    return AgentRecord(
         name=LLM,
         model=options.model_name,
         temperature=options.model_temperature,
@@ -75,8 +70,16 @@ def model_contestant(
         api=None if options.model_api == "chat" else options.model_api,
         endpoint=options.public_url,
     )
+
+
+def model_contestant(
+    options: "ModelOptions", targets: list[Target], tell: Callable[[str], object] = warnings.warn
+) -> Contestant:
+    from blueteam_env.baselines.llm.endpoint import Endpoint
+
+    endpoint = Endpoint(options, tell)
     return Contestant(
-        record,
+        model_record(options),
         "text",
         {each.id: partial(ModelAgent, endpoint, each.environment) for each in targets},
         endpoint.stop,

@@ -23,16 +23,20 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["compact"] = lambda value: json.dumps(value, ensure_ascii=False)
 
 
+def page(template: str, **values: object) -> bytes:
+    return _TEMPLATES.get_template(template).render(values).encode(errors="replace")
+
+
 def render(
     agent: AgentRecord, summaries: Mapping[str, TaskSummary], records: Sequence[EpisodeRecord]
 ) -> bytes:
-    page = _TEMPLATES.get_template("report.html").render(
+    return page(
+        "report.html",
         agent=agent,
         summaries=summaries,
         tables=[scores_table(summaries), conduct_table(summaries), components_table(summaries)],
         episodes={task_id: _sample(each) for task_id, each in by_task(records).items()},
     )
-    return page.encode(errors="replace")
 
 
 def render_standings(standings: Standings) -> bytes:
@@ -41,14 +45,14 @@ def render_standings(standings: Standings) -> bytes:
         for run in standings.runs
     ]
     everything = [each for tasks in shown for records in tasks.values() for each in records]
-    page = _TEMPLATES.get_template("standings.html").render(
+    return page(
+        "standings.html",
         standings=standings,
         runs=standings.runs,
         table=standings_table(standings),
         shown=shown,
         anchors={id(each): f"episode-{number}" for number, each in enumerate(everything)},
     )
-    return page.encode(errors="replace")
 
 
 def _sample(records: Sequence[EpisodeRecord]) -> list[EpisodeRecord]:

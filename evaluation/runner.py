@@ -70,7 +70,7 @@ class Runner:
         except Exception as error:  # a failing endpoint or a faulty agent loses one episode only
             record.error, record.score = describe(error), None
         if isinstance(agent, ModelAgent):
-            _add_conversation(record, agent)
+            add_conversation(record, agent)
         return record
 
     def _blank(self, slot: Slot, error: str | None = None) -> EpisodeRecord:
@@ -83,7 +83,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _add_conversation(record: EpisodeRecord, agent: ModelAgent) -> None:
+def add_conversation(record: EpisodeRecord, agent: ModelAgent) -> None:
     record.messages, record.tokens = agent.history.messages, dict(agent.tokens) or None
     record.cost = agent.cost
     for name, value in vars(agent.conduct).items():

@@ -33,14 +33,16 @@ def groups(page: Page, matched: int) -> str:
 
 def listing(page: Page) -> str:
     """A page whose groups are single requests."""
-    lines = [f"Requests, oldest first, {_shown(page.offset, len(page.groups), page.total)}"]
-    for *_, request in page.groups:
-        rule = f"({request.blocked_by})" if request.blocked_by else ""
-        lines.append(
-            f"{request.request_id} {_time(request)} {request.ip} {request.status_code}{rule} "
-            f"{request.method} {quoted(request.target)} {quoted(request.user_agent)}"
-        )
-    return "\n".join(lines)
+    heading = f"Requests, oldest first, {_shown(page.offset, len(page.groups), page.total)}"
+    return "\n".join([heading, *(line(group.example) for group in page.groups)])
+
+
+def line(request: Request) -> str:
+    rule = f"({request.blocked_by})" if request.blocked_by else ""
+    return (
+        f"{request.request_id} {_time(request)} {request.ip} {request.status_code}{rule} "
+        f"{request.method} {quoted(request.target)} {quoted(request.user_agent)}"
+    )
 
 
 def news(served: Sequence[Request]) -> str:
