@@ -6,7 +6,7 @@ import typer
 
 from blueteam_env.cli import audit, compare, dataset, export, mcp, play, replay, rules, serve, tasks
 from blueteam_env.cli.eval import evaluate
-from blueteam_env.cli.importing import access, capture, flows, host
+from blueteam_env.cli.importing import access, capture, flows, host, logs
 from blueteam_env.cli.report import report
 from blueteam_env.errors import BlueteamError
 
@@ -36,6 +36,7 @@ importers.command()(capture.capture)
 importers.command()(flows.flows)
 importers.command()(host.host)
 importers.command()(access.access)
+importers.command()(logs.logs)
 
 
 def main() -> None:

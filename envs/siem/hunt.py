@@ -9,18 +9,25 @@ from blueteam_env.envs.siem.review import review
 from blueteam_env.envs.verbs import verb
 from blueteam_env.evidence import attack
 from blueteam_env.evidence.siem.results import one_line
+from blueteam_env.evidence.siem.schema import Schema
 from blueteam_env.graders import siem
 from blueteam_env.graders.grade import Grade
+from blueteam_env.scenarios.siem.recorded import RecordedCase
 from blueteam_env.scenarios.siem.scenario import HuntScenario
 
-_BRIEF = f"""\
+_SIMULATED = """\
 Hunt through this organisation's logs with SQL. There may be an intruder, or two unrelated ones, \
 or a member of staff turned thief; about one scenario in ten is clean. Much honest work looks \
 like an attack, and most alerts are false. The asset, staff, ticket and software lists and the \
 earlier days help to tell them apart, though not all honest work has a ticket, and a ticket \
 vouches only for work that leads back to those it names. Sensors have gaps, \
 and clocks can be a minute off. Scans and password guesses from the internet that got nowhere are \
-no intrusion.
+no intrusion."""
+_RECORDED = """\
+Hunt through this organisation's logs with SQL. They are a recording of real machines, which may \
+hold an intrusion or none. Honest work can look like an attack, and alerts can be false. Tables \
+have more columns than are named here, and describe shows them."""
+_RULES = f"""\
 Finish with submit_report(report={{"findings": [{{"event_id": 123, "technique": "T1021.001"}}, \
 ...], "hosts": [...], "accounts": [...], "entry_event_id": 123}}). If the scenario is clean, only \
 an empty report scores. The report takes a step too, and running out of steps scores 0.
@@ -40,7 +47,12 @@ class HuntEpisode(SiemEpisode[HuntScenario]):
     _answer: siem.Answer | None = None
 
     def brief(self) -> str:
-        return _BRIEF
+        is_recorded = isinstance(self.scenario.case, RecordedCase)
+        return f"{_RECORDED if is_recorded else _SIMULATED}\n{_RULES}"
+
+    def schema(self) -> Schema:
+        case = self.scenario.case
+        return case.tables() if isinstance(case, RecordedCase) else super().schema()
 
     def opening(self) -> str:
         case = self.scenario.case

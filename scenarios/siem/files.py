@@ -18,6 +18,7 @@ from blueteam_env.evidence.siem.schema import EVENTS, STAMP
 from blueteam_env.graders import siem
 from blueteam_env.graders.siem import HuntKey
 from blueteam_env.scenarios.files import FilePart, dump_document
+from blueteam_env.scenarios.siem.recorded import Heading, RecordedCase
 from blueteam_env.scenarios.siem.scenario import Case, HuntScenario
 from blueteam_env.validation import explain
 
@@ -84,6 +85,7 @@ class _Key(HuntKey, frozen=True):
 class _Case(Case, frozen=True):
     about: str = "These are an organisation's logs."
     rows: dict[str, int] = Field(default={}, description="Left out, they are counted.")
+    headings: dict[str, Heading] | None = Field(default=None, description="Of imported logs.")
 
 
 class _File(FilePart):
@@ -95,7 +97,16 @@ class _File(FilePart):
     answer_key: _Key
 
 
+def graded_key(document: Mapping[str, Any]) -> HuntKey:
+    """From a file's `answer_key`. Raises pydantic's `ValidationError`."""
+    return _Key.model_validate(document).for_grading()
+
+
 def export(scenario: HuntScenario) -> dict[str, bytes]:
+    return {".json": document_of(scenario), ".sqlite": scenario.present().read_bytes()}
+
+
+def document_of(scenario: HuntScenario) -> bytes:
     in_report = {"hosts": {"controlled"}, "accounts": {"controlled"}}
     key = scenario.key.model_dump(mode="json", exclude=in_report)
     body = {
@@ -104,7 +115,7 @@ def export(scenario: HuntScenario) -> dict[str, bytes]:
         "case": scenario.case.model_dump(),
         "answer_key": {"report": siem.right_report(scenario.key), **key},
     }
-    return {".json": dump_document("siem", body), ".sqlite": scenario.present().read_bytes()}
+    return dump_document("siem", body)
 
 
 def load(document: dict[str, Any], path: Path) -> HuntScenario:
@@ -126,7 +137,8 @@ def load(document: dict[str, Any], path: Path) -> HuntScenario:
         raise InputError(f"{path} needs its tables beside it, in {database.name}") from None
     except apsw.Error as error:
         raise InputError(f"{database} cannot be read: {error}") from None
-    case = Case.model_validate(dict(file.case) | {"rows": rows})
+    told = file.case.model_dump(exclude_none=True) | {"rows": rows}
+    case = (Case if file.case.headings is None else RecordedCase).model_validate(told)
     return HuntScenario(
         tier=file.tier, key=key, case=case, database=database, max_steps=file.max_steps
     )

@@ -1,0 +1,157 @@
+"""Reads a user's key for imported logs, whose steps are event ids or SQL conditions."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import apsw
+from pydantic import ValidationError, model_validator
+
+from blueteam_env.errors import ActionError, InputError
+from blueteam_env.evidence.regex import Regex, compile_regex
+from blueteam_env.evidence.siem.query import columns_of, open_database, quoted
+from blueteam_env.evidence.siem.schema import EVENTS
+from blueteam_env.graders.siem import HuntKey
+from blueteam_env.scenarios.files import FilePart, read_json
+from blueteam_env.scenarios.siem.files import graded_key
+from blueteam_env.validation import explain
+
+
+class Selection(FilePart):
+    """Events, by their ids or by a condition. With no `table`, it is tried on every table."""
+
+    event_ids: tuple[int, ...] = ()
+    where: str | None = None
+    table: str | None = None
+
+    @model_validator(mode="after")
+    def _selects(self) -> Self:
+        if not (self.event_ids or self.where):
+            raise ValueError("give event_ids, or an SQL condition as where")
+        return self
+
+
+class _Step(FilePart):
+    """`also` selects its further events, which most often lie in other tables."""
+
+    name: str = ""
+    technique: str | None = None
+    techniques: tuple[str, ...] = ()
+    event_ids: tuple[int, ...] = ()
+    where: str | None = None
+    table: str | None = None
+    also: tuple[Selection, ...] = ()
+    is_entry: bool = False
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not (self.technique or self.techniques):
+            raise ValueError("give its techniques, such as T1021.001")
+        if not (self.event_ids or self.where):
+            raise ValueError("give event_ids, or an SQL condition as where")
+        return self
+
+    @property
+    def selections(self) -> list[Selection]:
+        return [Selection(event_ids=self.event_ids, where=self.where, table=self.table), *self.also]
+
+
+class KeyFile(FilePart):
+    steps: tuple[_Step, ...]
+    hosts: tuple[str, ...] = ()
+    accounts: tuple[str, ...] = ()
+    entry_event_id: int | None = None
+    neutral: tuple[Selection, ...] = ()
+    neutral_event_ids: tuple[int, ...] = ()
+    neutral_hosts: tuple[str, ...] = ()
+    neutral_accounts: tuple[str, ...] = ()
+
+
+def read_key(path: Path) -> KeyFile:
+    """It is read before the logs, so that a slip in it does not cost a long import."""
+    try:
+        return KeyFile.model_validate(read_json(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
+
+
+def resolve_key(file: KeyFile, database: Path) -> HuntKey:
+    """The key, with each condition replaced by the events that it selects."""
+    steps: list[dict[str, Any]] = [
+        {
+            "name": step.name or f"step {number}",
+            "techniques": [*filter(None, [step.technique]), *step.techniques],
+            "event_ids": select(database, step.selections, f"the key's step {number}"),
+            "is_entry": step.is_entry,
+        }
+        for number, step in enumerate(file.steps, start=1)
+    ]
+    steps.sort(key=lambda step: step["event_ids"][0])
+    if steps and file.entry_event_id is None and not any(step["is_entry"] for step in steps):
+        steps[0]["is_entry"] = True
+    graded = {each for step in steps for each in step["event_ids"]}
+    neutral = {*file.neutral_event_ids, *select(database, file.neutral, "the key's neutral")}
+    report = {"hosts": file.hosts, "accounts": file.accounts, "entry_event_id": file.entry_event_id}
+    try:
+        return graded_key(
+            {
+                "report": report,
+                "steps": steps,
+                "neutral_event_ids": sorted(neutral - graded),
+                "hosts": {"neutral": file.neutral_hosts},
+                "accounts": {"neutral": file.neutral_accounts},
+            }
+        )
+    except ValidationError as error:
+        raise InputError(f"the key: {explain(error).removeprefix('value: ')}") from None
+
+
+def select(database: Path, selections: Sequence[Selection], what: str) -> list[int]:
+    """The ids of the events, in order. A selection of nothing is refused as a slip."""
+    stamped = {name: names for name, names in columns_of(database).items() if "event_id" in names}
+    found: set[int] = set()
+    with closing(open_database(database)) as connection:
+        connection.config(apsw.SQLITE_DBCONFIG_DQS_DML, 0)
+        connection.create_scalar_function("regexp", _regexp, 2, deterministic=True)
+        for each in selections:
+            listed = ", ".join(map(str, each.event_ids))
+            known = _ids(connection, EVENTS, f"event_id IN ({listed})")
+            if unknown := set(each.event_ids) - known:
+                raise InputError(f"{what} has event {min(unknown)}, which is in no table")
+            found |= known
+            if each.where:
+                names = [each.table] if each.table else list(stamped)
+                found |= _matches(connection, names, each.where, what)
+    return sorted(found)
+
+
+def _matches(connection: apsw.Connection, names: Sequence[str], where: str, what: str) -> set[int]:
+    found: set[int] = set()
+    faults = []
+    for name in names:
+        try:
+            found |= _ids(connection, name, where)
+        except (apsw.Error, ActionError, ValueError) as error:
+            faults.append(str(error))
+    if len(faults) == len(names):
+        raise InputError(f"{what}: {where!r:.200} cannot be run: {min(faults, key=faults.count)}")
+    if not found:
+        raise InputError(f"{what}: {where!r:.200} selects no event")
+    return found
+
+
+def _ids(connection: apsw.Connection, table: str, where: str) -> set[int]:
+    rows = connection.execute(f"SELECT event_id FROM {quoted(table)} WHERE (\n{where}\n)")
+    return {event_id for (event_id,) in rows}
+
+
+def _regexp(*arguments: Any) -> bool | None:
+    pattern, text = arguments
+    return None if text is None else _compiled(str(pattern)).search(str(text)) is not None
+
+
+@lru_cache(64)
+def _compiled(pattern: str) -> Regex:
+    return compile_regex(pattern, ignore_case=True)
