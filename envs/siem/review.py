@@ -72,5 +72,7 @@ def cleared(wrong: dict[int, int], key: HuntKey, select: Select) -> Iterator[str
         if first in known:
             story, sql = known[first]
             yield f"Event {cited} is honest: {story}.\n  {sql}\n    {record(sql)}"
+        elif not key.clearances and record(f"SELECT 1 FROM events WHERE event_id = {cited}"):
+            yield f"Event {cited} is in none of the key's steps."
         else:
             yield f"There is no event {cited}."

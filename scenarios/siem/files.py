@@ -4,8 +4,8 @@ import logging
 import re
 import zlib
 from collections import Counter
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -82,7 +82,7 @@ class _Key(HuntKey, frozen=True):
         )
 
 
-class _Case(Case, frozen=True):
+class FileCase(Case, frozen=True):
     about: str = "These are an organisation's logs."
     rows: dict[str, int] = Field(default={}, description="Left out, they are counted.")
     headings: dict[str, Heading] | None = Field(default=None, description="Of imported logs.")
@@ -93,7 +93,7 @@ class _File(FilePart):
     environment: str | None = None
     tier: str = _DEFAULT_TIER
     max_steps: int | None = None
-    case: _Case = _Case.model_construct()
+    case: FileCase = FileCase.model_construct()
     answer_key: _Key
 
 
@@ -122,34 +122,45 @@ def load(document: dict[str, Any], path: Path) -> HuntScenario:
     if document.get("answer_key") is None:
         raise InputError(f"{path}: give an answer_key, or a level to make a generator of")
     try:
-        file = _File.model_validate(_without_nulls(document))
+        file = _File.model_validate(without_nulls(document))
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
-    database, key = path.absolute().with_suffix(".sqlite"), file.answer_key.for_grading()
-    _refuse_unsaved_rows(database)
-    try:
-        columns = columns_of(database)
-        if not set(STAMP) <= set(columns.pop(EVENTS, ())):
-            raise InputError(f"{database} needs the view {EVENTS}(event_id, time, host, source)")
-        rows = file.case.rows or _row_counts(database, columns)
+    key = file.answer_key.for_grading()
+    with tables_beside(path, file.case) as (database, case):
         _warn_of_doubts(file.answer_key.report, key, database, path)
-    except FileNotFoundError:
-        raise InputError(f"{path} needs its tables beside it, in {database.name}") from None
-    except apsw.Error as error:
-        raise InputError(f"{database} cannot be read: {error}") from None
-    told = file.case.model_dump(exclude_none=True) | {"rows": rows}
-    case = (Case if file.case.headings is None else RecordedCase).model_validate(told)
     return HuntScenario(
         tier=file.tier, key=key, case=case, database=database, max_steps=file.max_steps
     )
 
 
-def _without_nulls(value: Any) -> Any:
+@contextmanager
+def tables_beside(path: Path, case: FileCase) -> Iterator[tuple[Path, Case]]:
+    """A scenario file's database, and its case with the rows counted.
+
+    Raises:
+        InputError: The database is missing or cannot be read, here or in the `with` block.
+    """
+    database = path.absolute().with_suffix(".sqlite")
+    _refuse_unsaved_rows(database)
+    try:
+        columns = columns_of(database)
+        if not set(STAMP) <= set(columns.pop(EVENTS, ())):
+            raise InputError(f"{database} needs the view {EVENTS}(event_id, time, host, source)")
+        rows = case.rows or _row_counts(database, columns)
+        told = case.model_dump(exclude_none=True) | {"rows": rows}
+        yield database, (Case if case.headings is None else RecordedCase).model_validate(told)
+    except FileNotFoundError:
+        raise InputError(f"{path} needs its tables beside it, in {database.name}") from None
+    except apsw.Error as error:
+        raise InputError(f"{database} cannot be read: {error}") from None
+
+
+def without_nulls(value: Any) -> Any:
     """A null means "not given", at any depth."""
     if isinstance(value, list):
-        return [_without_nulls(each) for each in value]
+        return [without_nulls(each) for each in value]
     if isinstance(value, dict):
-        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
+        return {name: without_nulls(each) for name, each in value.items() if each is not None}
     return value
 
 

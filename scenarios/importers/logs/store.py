@@ -188,7 +188,10 @@ def _table(name: str, held: _Held) -> Table:
     dull = set(catalogue()["envelope"]["columns"].lower().split())
     main = [each for each in (ours.main if ours else ()) if held.filled[each.lower()]]
     others = [held.names[key] for key, _ in held.filled.most_common() if key not in dull]
+    others.sort(key="EventID".__ne__)
     main += [each for each in others if each not in main][: max(0, _MAIN_COLUMNS - len(main))]
+    if len(main) < _MAIN_COLUMNS // 3 and "message" in held.names:
+        main.append(held.names["message"])
     about = catalogue()["about"].get(name) or (ours.about if ours else name.replace("_", " "))
     return Table(name, about, False, tuple(columns), tuple(main))
 
