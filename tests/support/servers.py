@@ -73,14 +73,14 @@ def serve(*arguments, env=None):
 
 
 @contextmanager
-def hosted(registry=None):
+def hosted(registry=None, port=0):
     """The app on a thread of this process, for tests that reach into it. It gives its URL.
 
     It starts in a moment, and without the start-up tasks, which would tune the interpreter.
     """
     from blueteam_env.server.build import create_app
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         config = uvicorn.Config(
             create_app(registry), lifespan="off", log_config=None, loop="asyncio"
         )

@@ -36,6 +36,12 @@ class Visitor:
     def sees(self, selector, text):
         expect(self.page.locator(selector)).to_contain_text(text)
 
+    def is_asked(self, title):
+        expect(self.named("dialog", title)).to_be_visible()
+
+    def has_typed(self, label, text):
+        expect(self.named("textbox", label)).to_have_value(text)
+
     def has_steps(self, count):
         expect(self.page.locator("#steps-left")).to_have_text(str(count))
 

@@ -24,12 +24,12 @@ def visit(browser):
     """Open an address in a browser of its own. Any error in its console fails the test."""
     contexts, errors = [], []
 
-    def open_page(url, *, width=1280, expected_error=None, prepare=None):
+    def open_page(url, *, width=1366, expected_error=None, prepare=None):
         def note(message):
             if message.type == "error" and not (expected_error and expected_error in message.text):
                 errors.append(message.text)
 
-        size = {"width": width, "height": 800}
+        size = {"width": width, "height": 650}
         contexts.append(browser.new_context(viewport=size, ignore_https_errors=True))
         page = contexts[-1].new_page()
         page.on("console", note)
@@ -43,3 +43,10 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert errors == []
+
+
+@pytest.fixture
+def play(visit, server):
+    return lambda task, place="seed=1", **options: visit(
+        f"{server.url}/?task={task}&{place}", **options
+    )

@@ -12,13 +12,6 @@ from blueteam_env import make
 from blueteam_env.envs import prompts
 
 
-@pytest.fixture
-def play(visit, server):
-    return lambda task, place="seed=1", **options: visit(
-        f"{server.url}/?task={task}&{place}", **options
-    )
-
-
 def group_by_filter(visitor, action):
     numbers = ", ".join(str(int(each[4:])) for each in action["packet_ids"])
     visitor.type("Display filter", f"frame.number in {{{numbers}}}")
@@ -248,4 +241,5 @@ def test_a_lost_session_is_resumed_with_its_draft_or_started_again(play):
     visitor.has_steps(29)
     visitor.page.evaluate("socket.close()")
     visitor.click("Start again")
+    visitor.click("Discard it")
     visitor.has_steps(30)

@@ -7,7 +7,8 @@ export function scenarioIn(search) {
 }
 
 export function addressOf({ task, split, index }) {
-  const place = index === null ? {} : split === "train" ? { seed: index } : { split, index };
+  const number = index?.replace(/^0+(?=\d)/, "");
+  const place = index === null ? {} : split === "train" ? { seed: number } : { split, index: number };
   return `?${new URLSearchParams({ task, ...place })}`.replace("%2F", "/");
 }
 

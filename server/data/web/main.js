@@ -1,21 +1,12 @@
 // Finds out what the server has, and connects the page's own controls to the workbench.
 
+import { hasUnsafeWork } from "./kept.js";
 import { readRecordings } from "./recording.js";
-import { getJson, useToken } from "./server.js";
+import { getJson, getTokensFrom } from "./server.js";
 import { askForToken, chooseRecording } from "./shell/dialogs.js";
 import { clearNotice, notify } from "./shell/notice.js";
 import { byId, toggleButton } from "./widgets/dom.js";
 import { Workbench } from "./workbench.js";
-
-async function loadCatalogue(triedToken = false) {
-  try {
-    return await getJson("workbench/catalogue");
-  } catch (error) {
-    if (error.status !== 401) throw error;
-    useToken(await askForToken(triedToken));
-    return loadCatalogue(true);
-  }
-}
 
 function connect(workbench) {
   const file = byId("file");
@@ -33,6 +24,7 @@ function connect(workbench) {
   toggleButton(byId("as-model"), (on) => workbench.showModelText(on));
   byId("modes").disabled = false;
   onpopstate = () => workbench.followAddress();
+  addEventListener("beforeunload", (event) => hasUnsafeWork() && event.preventDefault());
 }
 
 /** A double click, or a key held down, asks for one step and not for several. */
@@ -50,7 +42,7 @@ function ignoreRepeats() {
 async function begin() {
   clearNotice();
   try {
-    const workbench = new Workbench(await loadCatalogue());
+    const workbench = new Workbench(await getJson("workbench/catalogue"));
     connect(workbench);
     workbench.followAddress();
   } catch (error) {
@@ -58,5 +50,6 @@ async function begin() {
   }
 }
 
+getTokensFrom(askForToken);
 ignoreRepeats();
 begin();

@@ -1,23 +1,20 @@
 // Where the server is, and how to show it the token.
 
 // Found from this file's own address, so that a path prefix and https need no setting.
-const ROOT = new URL("../", import.meta.url);
+export const ROOT = new URL("../", import.meta.url);
 
 let token = "";
+let askForToken;
 
 /** The server said no. The message is its own, and names the cause. */
-export class Refusal extends Error {
-  constructor(message, status) {
-    super(message);
-    this.status = status;
-  }
-}
+export class Refusal extends Error {}
 
 /** The server cannot be reached, is full, or has let go of the session. */
 export class Outage extends Error {}
 
-export function useToken(text) {
-  token = text;
+/** `ask(wasRefused)` resolves to a token, whenever the server turns down the one in hand. */
+export function getTokensFrom(ask) {
+  askForToken = ask;
 }
 
 export async function getJson(path, query = {}) {
@@ -29,8 +26,12 @@ export async function getJson(path, query = {}) {
     throw new Outage("The server cannot be reached.");
   });
   if (response.status >= 500) throw new Outage(`The server answered ${response.status}.`);
+  if (response.status === 401) {
+    token = await askForToken(Boolean(token));
+    return getJson(path, query);
+  }
   const body = await response.json();
-  if (!response.ok) throw new Refusal(body.detail, response.status);
+  if (!response.ok) throw new Refusal(body.detail);
   return body;
 }
 

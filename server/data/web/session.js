@@ -5,6 +5,8 @@ import { openSocket, Outage, Refusal } from "./server.js";
 const IDLE_CLOSE_CODE = 4408;
 
 export class Session {
+  /** It changes whenever the server drops the episode that it had. */
+  turn = 0;
   #socket = null;
   #waiting = null;
   #outage = null;
@@ -21,7 +23,9 @@ export class Session {
     const data = { task_id: task, reward_mode: "terminal", ...(index !== null && { split, index }) };
     // An index has up to 64 bits, too many for a Number, so it is a string until now.
     const frame = JSON.stringify({ type: "reset", data });
-    return this.#ask(frame.replace(/"index":"0*(\d+)"/, '"index":$1'));
+    const first = await this.#ask(frame.replace(/"index":"0*(\d+)"/, '"index":$1'));
+    this.turn += 1;
+    return first;
   }
 
   /** A null action ends the episode early, as it does in an episode file. */
@@ -62,6 +66,7 @@ export class Session {
     this.#socket.onclose = this.#socket.onmessage = null;
     this.#socket.close();
     this.#socket = null;
+    this.turn += 1;
     this.#outage = new Outage(message);
     (this.#takeWaiting()?.reject ?? this.#onOutage)(this.#outage);
   }

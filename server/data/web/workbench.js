@@ -1,36 +1,51 @@
 // Decides what is on the stage: the visitor's own episode, or a replay.
 
-import { addressOf, scenarioIn } from "./address.js";
-import { Episode } from "./episode.js";
+import { addressOf, nameOf, scenarioIn } from "./address.js";
+import { Episode, opensAlike, Superseded } from "./episode.js";
+import { forget, keep, keptWork } from "./kept.js";
 import { getJson, Outage, Refusal } from "./server.js";
 import { Session } from "./session.js";
 import { clearNotice, notify } from "./shell/notice.js";
 import { Picker } from "./shell/picker.js";
 import { Player } from "./shell/player.js";
+import { askToDiscard } from "./shell/questions.js";
 import { Stage } from "./shell/stage.js";
+import { plural } from "./widgets/format.js";
 
 export class Workbench {
-  #session = new Session((outage) => this.#episode?.done === false && this.#offerToResume(outage));
+  #session = new Session((outage) => this.#episode?.done === false && !this.#stage.isLocked && this.#offerToResume(outage));
   #queue = Promise.resolve();
   #episode = null;
   #player = null;
+  #isKept = false;
   #picker;
   #stage;
 
   constructor(catalogue) {
     this.#picker = new Picker(catalogue, (scenario) => this.play(scenario));
-    this.#stage = new Stage(catalogue, (action) => this.#act(action));
+    this.#stage = new Stage(catalogue, { act: (action) => this.#act(action), onEdit: () => this.#keep() });
   }
 
   /** Play what the address names. The visitor may have gone Back again by the time that it starts. */
   followAddress() {
     const asked = location.search;
     const respell = (address) => location.search === asked && history.replaceState(null, "", address);
-    this.#begin(async () => this.#present(await Episode.start(this.#session, scenarioIn(asked)), respell));
+    this.#begin(() => this.#takeUp(scenarioIn(asked), respell));
   }
 
+  /** Start afresh. If there is unfinished work on that scenario, the visitor decides. */
   play(scenario) {
-    this.#begin(async () => this.#present(await Episode.start(this.#session, scenario)));
+    this.#begin(async () => {
+      const isOnStage = this.#episode && addressOf(scenario) === addressOf(this.#episode.scenario);
+      const discards = (isOnStage && this.#stage.isLocked) || (await mayDiscard(scenario));
+      if (discards) {
+        const episode = await Episode.start(this.#session, scenario);
+        forget(episode.scenario);
+        this.#present(episode);
+      } else if (discards === false && !(isOnStage && !this.#player)) {
+        await this.#takeUp(scenario);
+      }
+    });
   }
 
   watchAnalyst() {
@@ -76,6 +91,7 @@ export class Workbench {
       } catch (error) {
         this.#player?.pause();
         if (error instanceof Outage) onOutage(error);
+        else if (error instanceof Superseded) this.#lock(error);
         else if (error instanceof Refusal) notify(error.message);
         else reportError(error);
       } finally {
@@ -94,27 +110,65 @@ export class Workbench {
   #continue(job) {
     const episode = this.#episode;
     const onOutage = (outage) => this.#offerToResume(outage);
-    return this.#run(() => episode === this.#episode && job(episode), onOutage);
+    return this.#run(() => episode === this.#episode && !this.#stage.isLocked && job(episode), onOutage);
+  }
+
+  /** Open a scenario where the visitor left off. */
+  async #takeUp(scenario, showAddress) {
+    const episode = await Episode.start(this.#session, scenario);
+    const work = keptWork(episode.scenario);
+    if (!work) return this.#present(episode, showAddress);
+    if (!opensAlike(work.opening, episode.opening)) {
+      this.#present(episode, showAddress);
+      return notify("The server now has another scenario at this address, so your earlier work does not apply to it.");
+    }
+    for (const action of work.actions) if (!episode.done) await episode.take(action);
+    this.#present(episode, showAddress);
+    this.#stage.show(episode.actions.length);
+    this.#stage.drafts = work.drafts;
+    this.#isKept = true;
+    if (episode.done) return;
+    const restored = `Your work is restored, with ${plural(work.actions.length, "step")} taken.`;
+    notify(restored, { "Start again": () => this.play(episode.scenario), Dismiss: clearNotice });
   }
 
   #present(episode, showAddress = addToHistory) {
     const isLive = episode instanceof Episode;
+    const left = this.#isKept && !this.#stage.isLocked && this.#episode.scenario;
     this.#endReplay();
     this.#episode = episode;
+    this.#isKept = false;
     clearNotice();
+    if (left && keptWork(left)?.done === false) {
+      const goBack = () => this.#begin(() => this.#takeUp(left));
+      notify(`Your work on ${nameOf(left)} is kept.`, { "Go back to it": goBack, Dismiss: clearNotice });
+    }
     this.#stage.open(episode, { textOnly: !isLive });
     if (!isLive) return;
     this.#picker.scenario = episode.scenario;
     showAddress(addressOf(episode.scenario));
   }
 
+  #keep() {
+    if (this.#player || !(this.#episode instanceof Episode)) return;
+    const { scenario, opening, actions, done } = this.#episode;
+    const hasWork = actions.length > 0 || this.#stage.hasDrafts;
+    if (hasWork) keep(scenario, { opening, actions, drafts: this.#stage.drafts, done });
+    else if (this.#isKept) forget(scenario);
+    this.#isKept = hasWork;
+  }
+
   #act(action) {
     if (this.#player) return notify("This is a replay. Take over to act yourself.");
     return this.#continue(async (episode) => {
       if (episode.done) throw new Refusal("This episode is over. Start a new one to play on.");
-      await episode.take(action);
-      clearNotice();
-      this.#stage.show(episode.steps.length - 1);
+      for (const each of await this.#stage.vet(action)) {
+        await episode.take(each);
+        clearNotice();
+        this.#stage.show(episode.actions.length);
+        this.#keep();
+        if (episode.steps.at(-1).observation.action_error) break;
+      }
     });
   }
 
@@ -133,9 +187,14 @@ export class Workbench {
       });
     const takeOver = (count) =>
       this.#continue(async (episode) => {
+        const discards = await mayDiscard(episode.scenario);
+        if (discards === false) await this.#takeUp(episode.scenario);
+        if (!discards) return;
         await episode.restore(count);
         this.#endReplay();
         clearNotice();
+        forget(episode.scenario);
+        this.#keep();
       });
     const isLive = this.#episode instanceof Episode;
     this.#player = new Player(agent, actions.length, seek, isLive ? takeOver : null);
@@ -147,12 +206,23 @@ export class Workbench {
     this.#player = null;
   }
 
-  /** An episode is a pure function of its actions, so a new session can catch up with a lost one. */
   #offerToResume(outage) {
     const resume = () => this.#continue((episode) => episode.restore().then(clearNotice));
     this.#player?.pause();
     notify(outage.message, { Resume: resume, "Start again": () => this.play(this.#episode.scenario) });
   }
+
+  #lock({ message }) {
+    this.#endReplay();
+    this.#stage.lock();
+    notify(message, { "Start again": () => this.play(this.#episode.scenario) });
+  }
+}
+
+/** True to start afresh, false to carry on with the kept work, and undefined to do neither. */
+async function mayDiscard(scenario) {
+  const work = keptWork(scenario);
+  return !work || work.done || askToDiscard(scenario, work);
 }
 
 function addToHistory(address) {

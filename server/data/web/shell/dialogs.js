@@ -1,6 +1,7 @@
-// The two questions that the page may have to ask.
+// Asks for the server's token, and for one of a file's episodes.
 
 import { nameOf } from "../address.js";
+import { ask } from "../widgets/dialog.js";
 import { button, field, form, h } from "../widgets/dom.js";
 import { Grid } from "../widgets/grid.js";
 
@@ -12,7 +13,7 @@ export async function askForToken(wasRefused) {
     form(
       { class: "stack" },
       () => answer(input.value.trim()),
-      wasRefused && h("p", { class: "bad", role: "alert" }, "That is not the token."),
+      wasRefused && h("p", { class: "bad", role: "alert" }, "The server does not accept the token that it was given."),
       field("Token", input),
       h("p", { class: "hint" }, "It is the server’s BLUETEAM_TOKEN. The page keeps it only in memory."),
       h("button", { class: "primary" }, "Connect"),
@@ -49,18 +50,5 @@ export async function chooseRecording(recordings) {
       grid.element,
       h("div", { class: "row end" }, button("Cancel", () => answer()), open),
     ];
-  });
-}
-
-function ask(title, content) {
-  return new Promise((resolve) => {
-    const answer = (value) => {
-      dialog.close();
-      dialog.remove();
-      resolve(value);
-    };
-    const dialog = h("dialog", { "aria-label": title, onclose: () => answer() }, h("h2", {}, title), content(answer));
-    document.body.append(dialog);
-    dialog.showModal();
   });
 }

@@ -3,6 +3,7 @@
 import { viewsFor } from "../views/index.js";
 import { h, stepButton } from "../widgets/dom.js";
 import { Tabs } from "../widgets/tabs.js";
+import { askAboutDoubts, askAboutLastStep } from "./questions.js";
 import { resultPanel } from "./result.js";
 import { showBrief, showProgress } from "./status.js";
 import { transcript } from "./transcript.js";
@@ -18,11 +19,14 @@ export class Stage {
   #transcript;
   #report;
   #shown;
+  #blankDrafts;
   #asModel = false;
 
-  constructor(catalogue, act) {
+  /** `onEdit` hears of whatever may have changed the drafts. */
+  constructor(catalogue, { act, onEdit }) {
     this.#catalogue = catalogue;
     this.#act = act;
+    for (const kind of ["input", "change", "click", "dblclick", "keyup", "submit"]) document.addEventListener(kind, onEdit);
   }
 
   /** With `textOnly`, the steps have no structured fields, and nothing can be done. */
@@ -34,6 +38,44 @@ export class Stage {
     showBrief(episode.scenario, environment?.tasks.find(isTask), episode.steps[0].observation);
     this.#mount();
     this.show(0);
+    this.#main.inert = false;
+    this.#blankDrafts = JSON.stringify(this.drafts);
+  }
+
+  /** Nothing can be done until another episode opens. */
+  lock() {
+    this.#main.inert = true;
+  }
+
+  get isLocked() {
+    return this.#main.inert;
+  }
+
+  /** What is typed into the views, as JSON values. */
+  get drafts() {
+    return this.#views.map((view) => view.draft?.read() ?? null);
+  }
+
+  set drafts(drafts) {
+    this.#views.forEach((view, at) => drafts[at] && view.draft?.write(drafts[at]));
+  }
+
+  get hasDrafts() {
+    return JSON.stringify(this.drafts) !== this.#blankDrafts;
+  }
+
+  /** The actions to take when the visitor asks for one. They are asked first if it would lose work. */
+  async vet(action) {
+    const { steps_remaining } = this.#episode.steps.at(-1).observation;
+    if (action.action_type === "submit_report") {
+      const doubts = this.#views.flatMap((view) => view.doubts?.() ?? []);
+      const first = doubts.length ? await askAboutDoubts(doubts, steps_remaining) : [];
+      return first ? [...first, action] : [];
+    }
+    const isLook = this.#environment.tools.find(({ name }) => name === action.action_type)?.read_only;
+    if (steps_remaining > 1 || !(isLook || this.#views.some((view) => view.submission))) return [action];
+    const chosen = await askAboutLastStep(action, this.#submission());
+    return chosen ? [chosen] : [];
   }
 
   /** How many actions' results are on show. */
@@ -63,7 +105,7 @@ export class Stage {
     const { name, tools } = this.#environment;
     const desk = { tools, act: this.#act };
     const views = viewsFor(name, desk);
-    const submit = () => this.#act(Object.assign({ action_type: "submit_report" }, ...views.map((view) => view.submission?.())));
+    const submit = () => this.#act(this.#submission());
     this.#views = views;
     this.#shown = 0;
     this.#tabs = views.length > 1 ? sourceTabs(views) : null;
@@ -82,6 +124,10 @@ export class Stage {
     );
     this.#main.scrollTop = 0;
     this.showModelText(this.#asModel);
+  }
+
+  #submission() {
+    return Object.assign({ action_type: "submit_report" }, ...this.#views.map((view) => view.submission?.()));
   }
 
   #add({ action, observation }) {

@@ -5,6 +5,9 @@
 //   evidence      the element in which the visitor investigates
 //   findings      its part of the report
 //   submission()  its arguments to submit_report, if it has any
+//   doubts()      what to warn of before the report is sent, as `{text, action?}`. The action, if
+//                 there is one, sends what the visitor has chosen and not yet applied.
+//   draft         `{read(), write(value)}` for what is typed in, which outlasts a reload
 //   update(observation, action)  called for every step in order. The action is `{}` at the
 //                 opening and after a mistake.
 

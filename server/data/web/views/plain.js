@@ -17,6 +17,7 @@ export function plainView({ tools, act }) {
     evidence: h("div", { class: "panel" }, log, others.length > 0 && actionForm(others, act)),
     findings: submit && section("Report", h("p", { class: "hint" }, submit.description), report.elements),
     submission: report?.read,
+    draft: report?.draft,
     update({ output }, action) {
       if (action.action_type === "submit_report") report?.write(action);
       log.append(h("article", {}, action.action_type && h("code", {}, callText(action)), h("pre", {}, output)));

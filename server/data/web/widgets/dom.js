@@ -55,6 +55,18 @@ export function codeInput(attributes = {}, tag = "input") {
   return h(tag, { class: "code", spellcheck: "false", autocomplete: "off", autocapitalize: "off", ...attributes });
 }
 
+/** A view's `draft`, made of named parts. Each is a text control, or has `read` and `write` itself. */
+export function draftOf(parts) {
+  const named = Object.entries(parts).map(([name, part]) => [
+    name,
+    part.read ? part : { read: () => part.value, write: (value) => (part.value = value) },
+  ]);
+  return {
+    read: () => Object.fromEntries(named.map(([name, part]) => [name, part.read()])),
+    write: (values) => named.forEach(([name, part]) => name in values && part.write(values[name])),
+  };
+}
+
 export function field(text, control) {
   control.ariaLabel = text; // or its name would include a select's options
   return h("label", { class: "field" }, h("span", {}, text), control);

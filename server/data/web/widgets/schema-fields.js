@@ -1,6 +1,6 @@
 // Controls for a verb's arguments, from the JSON Schema of its declaration.
 
-import { codeInput, field, h } from "./dom.js";
+import { codeInput, draftOf, field, h } from "./dom.js";
 import { label } from "./format.js";
 
 const asText = { read: (text) => text, write: String };
@@ -21,6 +21,7 @@ export function schemaFields({ properties, required = [] }, { labels = {}, omit 
   }
   return {
     elements: parts.map(({ name, control }) => field(labels[name] ?? label(name), control)),
+    draft: draftOf(Object.fromEntries(parts.map(({ name, control }) => [name, control]))),
     read: () => Object.fromEntries(parts.filter(({ control }) => control.value).map((part) => [part.name, valueOf(part)])),
     write(values) {
       for (const { name, control, write } of parts) {

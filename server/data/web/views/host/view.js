@@ -85,6 +85,7 @@ export function hostView({ act }, extraFields = {}) {
     evidence: h("div", { class: "host" }, tree.element, h("div", { class: "panel" }, search.element, tabs.element)),
     findings: report.element,
     submission: () => ({ report: report.read() }),
+    draft: report,
     update(observation, action) {
       if (isOpening) {
         isOpening = false;
