@@ -23,6 +23,7 @@ from blueteam_env.scenarios.wordlists import table
 from blueteam_env.world.state import Deed, Software, Ticket
 
 Row = dict[str, Any]
+Queries = list[tuple[str, dict[str, Any]]]
 _QUERIES = "siem/data/trails.toml"
 _BLANK = re.compile(r"\{(\w+)(?::(bare|-?\d+))?(?::(\d+))?\}")
 _MACRO = re.compile(r"<(\w+)>")
@@ -59,6 +60,7 @@ def find_trail(
     steps: Sequence[Deed],
     lead: Row | None,
     budget: int,
+    more_pivots: str | None = None,
 ) -> Trail:
     """A trail of at most `budget` queries, to as many of the steps as can be reached.
 
@@ -67,16 +69,18 @@ def find_trail(
         sample: The intruders' rows and the small tables that pivots join to. A pivot is tried on
             these first, which is quick, and on the database only if it finds something new.
         lead: The alert that opens the case.
+        more_pivots: A data file with a task's own, which are tried after the hunt's.
     """
-    search = _Search(database, deeds, sample, steps)
+    pivots = queries("pivots") + (queries("pivots", more_pivots) if more_pivots else [])
+    search = _Search(database, deeds, sample, steps, pivots)
     search.explore(lead)
     return _Pruner(search).trail(budget)
 
 
 @cache
-def queries(kind: str) -> list[tuple[str, dict[str, Any]]]:
+def queries(kind: str, file: str = _QUERIES) -> Queries:
     """The "hunts" or the "pivots": each one's SQL, and its entry in the data file."""
-    return [(_select(each), each) for each in table(_QUERIES)[kind]]
+    return [(_select(each), each) for each in table(file)[kind]]
 
 
 def _select(entry: Mapping[str, Any]) -> str:
@@ -132,9 +136,14 @@ def _matches(*arguments: Any) -> bool:
 
 class _Search:
     def __init__(
-        self, database: Path, deeds: Sequence[Deed], sample: Rows, steps: Sequence[Deed]
+        self,
+        database: Path,
+        deeds: Sequence[Deed],
+        sample: Rows,
+        steps: Sequence[Deed],
+        pivots: Queries,
     ) -> None:
-        self.deeds, self.steps = deeds, steps
+        self.deeds, self.steps, self._pivots = deeds, steps, pivots
         self.queries: list[_Query] = []
         self._database = database
         self._sample = apsw.Connection(":memory:")
@@ -164,7 +173,7 @@ class _Search:
     def _follow(self) -> None:
         while self._frontier and self._unfound:
             row, shown_by = self._frontier.popleft()
-            for template, pivot in queries("pivots"):
+            for template, pivot in self._pivots:
                 if _applies(pivot, row) and (sql := filled(template, row)) not in self._tried:
                     self._tried.add(sql)
                     if pivot.get("needs_all") or self._promises(sql):
