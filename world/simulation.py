@@ -43,9 +43,17 @@ class History:
 
 
 def simulate(
-    dice: Dice, setting: Setting, *, has_intruder: bool = True, breed: Breed | None = None
+    dice: Dice,
+    setting: Setting,
+    *,
+    has_intruder: bool = True,
+    breed: Breed | None = None,
+    others: int = 0,
 ) -> History:
-    """`breed` makes the intruders, if they are not of the usual kind."""
+    """Args:
+    breed: Makes the intruders, if they are not of the usual kind.
+    others: Further unrelated intruders, each with all of the setting's steps and hops.
+    """
     world = World(dice.fork("dates"), setting, found(dice.fork("organisation"), setting))
     plan_days(world, dice.fork("calendar"))
     live(world, dice.fork("life"))
@@ -53,6 +61,9 @@ def simulate(
     for number in range(setting.projects):
         run_project(world, dice.fork(f"project {number}"))
     intrusions = _intrude(world, dice.fork("intruders"), breed) if has_intruder else []
+    for number in range(len(intrusions), len(intrusions) + others):
+        luck = dice.fork(f"intruder {number}")
+        intrusions.append(intrude(world, luck, number, setting.steps, setting.hops, breed))
     steps = [step for intrusion in intrusions for step in intrusion.steps]
     twins = dice.fork("twins")
     for step in steps:
