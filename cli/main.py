@@ -7,6 +7,7 @@ import typer
 from blueteam_env.cli import audit, compare, dataset, export, mcp, play, replay, rules, serve, tasks
 from blueteam_env.cli.eval import evaluate
 from blueteam_env.cli.importing import access, capture, flows, host, logs
+from blueteam_env.cli.investigate import investigate
 from blueteam_env.cli.report import report
 from blueteam_env.errors import BlueteamError
 
@@ -27,6 +28,7 @@ app.command()(replay.replay)
 app.command()(audit.audit)
 app.command()(rules.rules)
 app.command()(dataset.dataset)
+app.command()(investigate)
 app.command()(mcp.mcp)
 app.add_typer(play.app, name="play")
 

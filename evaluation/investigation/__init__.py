@@ -1,0 +1,1 @@
+"""A model's investigation of evidence that has no answer key."""
