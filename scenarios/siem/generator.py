@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from blueteam_env.evidence.siem.database import write_database
 from blueteam_env.evidence.siem.schema import tables
@@ -43,6 +43,18 @@ class Logs:
     rows: dict[str, list[Row]]
     lead: dict[str, Any] | None
     lure: Lure | None = None
+
+    @classmethod
+    def of(cls, history: History, collector: Collector, alert: Record | None = None) -> Self:
+        """Number the records. `alert` is the one that opens the case."""
+        world, records, lead = history.world, collector.in_order(), None
+        rows: defaultdict[str, list[Row]] = defaultdict(list, context_tables(world))
+        for event_id, each in enumerate(records, start=1):
+            rows[each[1]].append(as_row(event_id, each))
+            if each is alert:
+                names = (column.name for column in tables()["alerts"].columns)
+                lead = dict(zip(names, rows["alerts"][-1], strict=True))
+        return cls(history, records, [world.provenance[each[3]] for each in records], rows, lead)
 
     def case(self) -> Case:
         counts = {name: len(self.rows.get(name, ())) for name in tables()}
@@ -116,20 +128,16 @@ def observe(
     Args:
         pick_lead: Given the records, the event on which the opening alert is raised.
     """
-    world = history.world
-    collector = Collector(dice.fork("sensors"), world.org, setting)
-    collector.watch(history.conclude(dice.fork("numbers")))
+    collector = collect(dice, setting, history)
     suspect = pick_lead(collector.records)
-    alert = collector.alerts.notice(suspect) if suspect else None
-    records, lead = collector.in_order(), None
-    rows: defaultdict[str, list[Row]] = defaultdict(list, context_tables(world))
-    for event_id, each in enumerate(records, start=1):
-        rows[each[1]].append(as_row(event_id, each))
-        if each is alert:
-            lead = dict(
-                zip((c.name for c in tables()["alerts"].columns), rows["alerts"][-1], strict=True)
-            )
-    return Logs(history, records, [world.provenance[each[3]] for each in records], rows, lead)
+    return Logs.of(history, collector, collector.alerts.notice(suspect) if suspect else None)
+
+
+def collect(dice: Dice, setting: Setting, history: History) -> Collector:
+    """The first half of `observe`, for a task that chooses its own alerts."""
+    collector = Collector(dice.fork("sensors"), history.world.org, setting)
+    collector.watch(history.conclude(dice.fork("numbers")))
+    return collector
 
 
 def plant_lure(dice: Dice, history: History) -> Lure | None:

@@ -1,1 +1,1 @@
-"""Cuts a queue of alerts from a simulated world."""
+"""Queues of alerts, cut from the simulated world."""

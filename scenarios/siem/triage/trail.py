@@ -1,0 +1,140 @@
+"""Follows alerts back to where their sessions began, with real queries and without the key.
+
+Every literal in a query comes from the queue, or from a row that an earlier query showed.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from blueteam_env.scenarios.siem.trails import Row, filled
+from blueteam_env.scenarios.wordlists import table
+
+Ask = Callable[[str, str], list[Row]]  # given a query and the reason for it
+Origin = Literal["desk", "job", "address", "program"]
+_QUERIES = "siem/triage/data/trail.toml"
+_USUAL_DELAY = timedelta(seconds=10)  # between an event and its alert
+_NOTHING = "nothing"
+
+
+@dataclass(eq=False)
+class Thread:
+    """An alert, and what has been found out about it.
+
+    Attributes:
+        links: For each machine on the way back, its name and the row that the trace gave there.
+        origin: Where its session began. None if the way back was lost.
+        voucher: The device, ticket or listed program that explains an address or a program.
+        nearby: Other things that the account did.
+    """
+
+    alert: Row
+    links: list[tuple[str, Row]] = field(default_factory=list)
+    origin: Origin | None = None
+    voucher: str | None = None
+    nearby: list[Row] = field(default_factory=list)
+
+    @property
+    def id(self) -> int:
+        return int(self.alert["alert_id"])
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.origin in ("address", "program") and self.voucher is None
+
+    @property
+    def way_back(self) -> list[int]:
+        """The events through which the session came about, the latest first."""
+        shown = (
+            row[name]
+            for _, row in self.links
+            for name in (("start",) if row["program"] else ("logon", "tunnel"))
+        )
+        return [each for each in shown if each is not None]
+
+    def grounds(self) -> list[str]:
+        """The way back, in sentences."""
+        lines = [_told(host, row) for host, row in self.links]
+        if self.voucher:
+            lines.append(f"What vouches for it: {self.voucher}")
+        elif self.is_suspect:
+            lines.append("No known device, ticket or entry in the software list vouches for it.")
+        return lines
+
+
+def trace(ask: Ask, alerts: Iterable[Row], depth: int) -> list[Thread]:
+    """Find each alert's origin, at most `depth` machines back, and what vouches for that."""
+    threads = [Thread(each) for each in alerts]
+    clues = {
+        each: (each.alert["host"], _happened(each.alert), each.alert["account"]) for each in threads
+    }
+    for number in range(depth):
+        why = "again" if number else "first"
+        clues, asked = {}, clues
+        for thread, row in _each(ask, "trace", asked, why):
+            host = asked[thread][0]
+            thread.links.append((host, row))
+            thread.origin = _origin(row)
+            if row["holder"] and not thread.origin:
+                clues[thread] = (row["holder"], row["time"], host)
+    doubtful = {each: _beginning(each) for each in threads if each.origin in ("address", "program")}
+    for thread, row in _each(ask, "vouch", doubtful):
+        thread.voucher = None if row["vouched_by"] == _NOTHING else row["vouched_by"]
+    return threads
+
+
+def look_nearby(ask: Ask, threads: Iterable[Thread]) -> None:
+    """Find what else each alert's account did at about that time."""
+    places = {
+        each: (each.alert["host"], _happened(each.alert), each.alert["account"]) for each in threads
+    }
+    for thread, row in _each(ask, "prove", places):
+        thread.nearby.append(row)
+
+
+def _each(
+    ask: Ask, name: str, values: Mapping[Thread, Sequence[Any]], why: str = "why"
+) -> list[tuple[Thread, Row]]:
+    """Ask one query about all of these threads."""
+    if not values:
+        return []
+    query, threads = table(_QUERIES)[name], {each.id: each for each in values}
+    rows = (
+        ",".join(filled("{it}", {"it": each}) for each in (thread.id, *given))
+        for thread, given in values.items()
+    )
+    sql = query["sql"].format(",".join(f"({each})" for each in rows))
+    return [(threads[row["alert"]], row) for row in ask(sql, query[why])]
+
+
+def _happened(alert: Row) -> str:
+    return str(datetime.fromisoformat(alert["time"][:19]) - _USUAL_DELAY)
+
+
+def _origin(row: Row) -> Origin | None:
+    if row["program"]:
+        return "program"
+    if row["remip"] or (row["address"] and not row["holder"]):
+        return "address"
+    origins: dict[str, Origin] = {"type 2": "desk", "type 4": "job", "cron": "job"}
+    return origins.get(row["how"])
+
+
+def _beginning(thread: Thread) -> tuple[Any, ...]:
+    host, row = thread.links[-1]
+    if row["program"]:
+        time = thread.links[-2][1]["time"] if thread.links[1:] else _happened(thread.alert)
+        return host, time, row["account"], None, row["program"]
+    return None, None, None, row["remip"] or row["address"], None
+
+
+def _told(host: str, row: Row) -> str:
+    if row["program"]:
+        return f"On {host} it ran under {row['program']}, which calls out (event {row['start']})."
+    if row["remip"]:
+        source = f"{row['holder']} at {row['remip']}, through the VPN (event {row['tunnel']})"
+    else:
+        local = "the desk" if _origin(row) == "desk" else "a scheduled job"
+        source = row["holder"] or row["address"] or local
+    return f"On {host} it came (event {row['logon']}) from {source}."
