@@ -37,7 +37,9 @@ def escalate(pairs: Iterable[tuple[int, int]]) -> dict[str, Any]:
 
 def _with_guesses(choice: str, first: Observation) -> Steps[None]:
     """Escalate the alerts that the end of a query chooses, each with a guess for its proof."""
-    rows = yield from select(f"WITH chosen AS MATERIALIZED (SELECT a.* FROM alerts a {choice}) {_GUESSES}")
+    rows = yield from select(
+        f"WITH chosen AS MATERIALIZED (SELECT a.* FROM alerts a {choice}) {_GUESSES}"
+    )
     yield escalate((int(row["alert"]), int(row["proof"])) for row in rows)
 
 

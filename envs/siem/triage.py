@@ -16,20 +16,21 @@ from blueteam_env.scenarios.siem.triage.levels import rows
 from blueteam_env.scenarios.siem.triage.scenario import TriageScenario
 
 _BRIEF = """\
-Triage the queue of alerts with SQL. An alert is true if an intruder's action raised it. Between a \
-tenth and two fifths are true, and at least two; there may be several unrelated intruders. The same \
-rules fire on honest work, on the same machines and accounts, so what decides is where the session \
-behind an alert began. The asset, staff, ticket and software lists help, though not all honest \
-work has a ticket, and a ticket vouches only for work that leads back to those it names. An alert \
-is raised up to 20 seconds after its event. Sensors have gaps, and clocks can be a minute off.
+Triage the queue of alerts with SQL. An alert is true if an intruder's action raised it. Between \
+a tenth and two fifths are true, and at least two; there may be several unrelated intruders. The \
+same rules fire on honest work, on the same machines and accounts, so what decides is where the \
+session behind an alert began. The asset, staff, ticket and software lists help, though not all \
+honest work has a ticket, and a ticket vouches only for work that leads back to what it names. \
+Work that does is honest, even where it strays beyond the ticket. An alert is raised up to 20 \
+seconds after its event. Sensors have gaps, and clocks can be a minute off.
 Finish with submit_report(report={"escalate": [{"alert_id": 123, "event_id": 456}, ...]}). The \
 report takes a step too, and running out of steps scores 0.
 event_id is the proof: any record, from any table, of another step of the same intruder, on that \
 alert's machine or under its account (vpn, office and aws are no machines). That step must have \
-raised no alert. A step is one use of one technique, with all its commands and records, such as a \
-way in, a look around, or a logon to another machine. Every true alert has a proof, and one event \
-may prove several. Without a right proof, a true alert counts as not escalated. Only an alert's \
-first entry counts, and ids that are not in the queue are ignored.
+raised no alert. A step is one use of one technique, with all its commands and records, such as \
+a way in, a look around, or a logon to another machine. Every true alert has a proof, and one \
+event may prove several. Without a right proof, a true alert counts as not escalated. Only an \
+alert's first entry counts, and ids that are not in the queue are ignored.
 score = the Matthews correlation of escalated with true, (TP x TN - FP x FN) / sqrt((TP + FP) x \
 (TP + FN) x (TN + FP) x (TN + FN)), or 0 if that is negative or has a zero denominator."""
 _LONGEST_DETAIL = 120  # in the opening. The table has the rest
@@ -106,7 +107,8 @@ def _missed(answer: Answer, alerts: tuple[Verdict, ...]) -> Iterator[str]:
         given = answer.get(each.alert_id)
         if each.is_true and given not in each.proofs:
             fault = "it was not escalated" if given is None else f"event {given} is no proof of it"
-            yield f"{_explained(each, f'is true, but {fault}')}\n  Event {each.proofs[0]} proves it."
+            explained = _explained(each, f"is true, but {fault}")
+            yield f"{explained}\n  Event {each.proofs[0]} proves it."
 
 
 def _explained(alert: Verdict, finding: str) -> str:

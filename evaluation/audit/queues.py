@@ -49,6 +49,10 @@ class QueueShortcuts:
 
     def _script(self, scenario: TriageScenario, name: str) -> Script:
         picks = self._models[name].predict([_text(name, each) for each in scenario.queue])
-        picked = {each["alert_id"] for each, pick in zip(scenario.queue, picks, strict=True) if pick}
+        picked = {
+            each["alert_id"] for each, pick in zip(scenario.queue, picks, strict=True) if pick
+        }
         verdicts = [each for each in scenario.key.alerts if each.alert_id in picked]
-        return [escalate((each.alert_id, each.proofs[0] if each.is_true else 0) for each in verdicts)]
+        return [
+            escalate((each.alert_id, each.proofs[0] if each.is_true else 0) for each in verdicts)
+        ]

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import apsw
@@ -29,14 +28,13 @@ from blueteam_env.scenarios.siem.triage.scenario import Alert
 from blueteam_env.scenarios.siem.triage.trail import Thread, look_nearby, trace
 from blueteam_env.world import events
 from blueteam_env.world.dice import Dice
-from blueteam_env.world.intruder import Intrusion, intrude
 from blueteam_env.world.sensors.alerts import facts, most_telling
 from blueteam_env.world.sensors.siem import Collector
 from blueteam_env.world.simulation import simulate
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.techniques import techniques
 
-_WORLDS = 8  # that are tried, since a short intrusion may leave too few alerts
+_WORLDS = 12  # that are tried, since a short intrusion may leave too few alerts
 _TWINS, _ROUTINE = 40, 2  # honest actions that are tried, for each place in the queue
 _SERVICES = ("vpn", "office", "aws")  # in an alert's `host`, and no machines
 _UNREAD = ("zeek_conn", "zeek_dns", "zeek_http", "zeek_ssl", "sysmon_dns", "sysmon_file", "mail")
@@ -68,7 +66,7 @@ def queue_of(logs: Logs) -> list[Row]:
 
 
 def _record(level: Level, dice: Dice) -> Logs | None:
-    history = simulate(dice.fork("world"), level, intruders=partial(_intruders, level))
+    history = simulate(dice.fork("world"), level, others=level.intruders - 1)
     lure = plant_lure(dice.fork("lure"), history)
     collector = collect(dice, level, history)
     _raise_alerts(dice.fork("alerts"), level, history.world, collector)
@@ -78,13 +76,6 @@ def _record(level: Level, dice: Dice) -> Logs | None:
         return None
     collector.alerts.records = [trial.records[each.alert_id - 1] for each in queue]
     return replace(Logs.of(history, collector), lure=lure)
-
-
-def _intruders(level: Level, world: World, dice: Dice) -> list[Intrusion]:
-    return [
-        intrude(world, dice.fork(f"intruder {number}"), number, level.steps, level.hops)
-        for number in range(level.intruders)
-    ]
 
 
 def _raise_alerts(dice: Dice, level: Level, world: World, collector: Collector) -> None:
@@ -147,12 +138,13 @@ def _try_trail(level: Level, logs: Logs) -> list[Thread]:
 def _is_borne_out(thread: Thread, deed: Deed, deeds: Sequence[Deed]) -> bool:
     """The trail gives the right verdict, by way of logons that really are that actor's."""
     way = [deeds[each - 1] for each in thread.way_back]
+    # One record clears all of an honest errand, but not the desk or program that it began at.
+    own = way if thread.origin == "address" else way[:-1]
     return (
         thread.origin is not None
         and thread.is_suspect == (deed.intruder is not None)
         and all(each.intruder == deed.intruder for each in way)
-        # One record clears all of an honest errand, but not the desk or program that it began at.
-        and all(each.clearance is deed.clearance for each in way[: None if thread.origin == "address" else -1])
+        and all(each.clearance is deed.clearance for each in own)
     )
 
 

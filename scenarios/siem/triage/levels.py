@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from blueteam_env.scenarios.levels import level_rows
 from blueteam_env.world.setting import Setting, Share
 
+MAX_ALERTS = 40  # so that the first observation holds them all
 _BESIDES_TRACING = 3  # the guide asks what vouches, looks for proofs, and reports
 
 
@@ -22,7 +23,7 @@ class Level(Setting, frozen=True):
         max_steps: The agent's budget.
     """
 
-    alerts: int = Field(ge=5, le=40)
+    alerts: int = Field(ge=5, le=MAX_ALERTS)
     intruders: int = Field(ge=1, le=8)
     depth: int = Field(ge=1, le=6)
     distance: Share

@@ -6,6 +6,7 @@ Every literal in a query comes from the queue, or from a row that an earlier que
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from ipaddress import ip_address
 from typing import Any, Literal
 
 from blueteam_env.scenarios.siem.trails import Row, filled
@@ -115,7 +116,7 @@ def _happened(alert: Row) -> str:
 def _origin(row: Row) -> Origin | None:
     if row["program"]:
         return "program"
-    if row["remip"] or (row["address"] and not row["holder"]):
+    if row["remip"] or (row["address"] and ip_address(row["address"]).is_global):
         return "address"
     origins: dict[str, Origin] = {"type 2": "desk", "type 4": "job", "cron": "job"}
     return origins.get(row["how"])
