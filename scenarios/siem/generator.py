@@ -113,7 +113,7 @@ def record(level: Level, draw: Draw) -> Logs:
     dice = draw.dice
     history = simulate(dice.fork("world"), level, has_intruder=not draw.clean)
     lure = plant_lure(dice.fork("lure"), history)
-    pick_lead = partial(_pick_lead, dice.fork("lead"), level, history)
+    pick_lead = partial(choose_lead, dice.fork("lead"), level, history)
     return replace(observe(dice, level, history, pick_lead), lure=lure)
 
 
@@ -153,7 +153,7 @@ def plant_lure(dice: Dice, history: History) -> Lure | None:
     return drawn[0] if drawn else None
 
 
-def _pick_lead(
+def choose_lead(
     dice: Dice, level: Level, history: History, records: Sequence[Record]
 ) -> Event | None:
     """The event on which the opening alert is raised."""
