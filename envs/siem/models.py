@@ -57,10 +57,11 @@ class DetectReport(Model):
 
 
 class SiemAction(Action):
-    """`query`, `describe` or `submit_report`."""
+    """`query`, `describe`, `test_rule` or `submit_report`."""
 
     sql: str | None = None
     table: str | None = None
+    rule: str | None = None
     report: HuntReport | TriageReport | ContainReport | DetectReport | None = None
 
 
