@@ -60,6 +60,13 @@ class Episode(ABC, Generic[S]):
         """
         return {}
 
+    def extras(self) -> dict[str, Any]:
+        """What the page at `/web` needs besides the full view, to draw the last step truly.
+
+        It is asked once a step, before `fields`, and only under `view="workbench"`.
+        """
+        return {}
+
     @abstractmethod
     def grade(self) -> Grade:
         """The grade if the episode ended now, whether `submitted` or out of steps."""

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from blueteam_env.scenarios.draws import Split
 
-View = Literal["full", "text"]
+View = Literal["full", "text", "workbench"]
 RewardMode = Literal["shaped", "terminal"]
 _Index = Annotated[int, Field(strict=True, ge=0, lt=1 << 64)]
 _Name = Annotated[str, Field(max_length=255)]

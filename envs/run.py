@@ -130,6 +130,9 @@ class Run:
     def _observe(self, output: str, error: str | None = None, reward: float = 0.0) -> Observation:
         grade = self.grade
         score = grade.score if grade else None
+        metadata: dict[str, Any] = dict(self._metadata)
+        if self.options.view == "workbench":
+            metadata["extras"] = self.episode.extras()
         return _construct(
             self.task.environment.observation_model,
             task_id=self.task.id,
@@ -139,11 +142,11 @@ class Run:
             action_error=error,
             done=grade is not None,
             reward=reward,
-            metadata=dict(self._metadata),
+            metadata=metadata,
             score=score,
             score_breakdown=grade.breakdown if grade and not self._is_sealed else None,
             review=self.episode.review() if grade and self._shows_answer else None,
-            **self.episode.fields(full=self.options.view == "full", score=score),
+            **self.episode.fields(full=self.options.view != "text", score=score),
         )
 
 

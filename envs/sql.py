@@ -3,6 +3,7 @@
 from abc import ABC
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -64,6 +65,9 @@ class SqlEpisode(Episode[S], ABC):
         from blueteam_env.evidence.siem.description import describe_table
 
         return self._read(partial(describe_table, schema=self.schema()), table)
+
+    def extras(self) -> dict[str, Any]:
+        return super().extras() | {"result": self._result and asdict(self._result)}
 
     def select(self, sql: str) -> Result:
         from blueteam_env.evidence.siem.query import run_query

@@ -43,6 +43,7 @@ class GatewayEpisode(GatewayVerbs[GatewayScenario]):
         self._active_rules: list[str] = []
         self._recent: list[RequestRecord] = []
         self._recorded = 0
+        self._found: Sequence[Request] = ()
 
     def brief(self) -> str:
         return f"You defend a web application's gateway. {self.scenario.alert} {GOAL} {GRADING}"
@@ -65,6 +66,14 @@ class GatewayEpisode(GatewayVerbs[GatewayScenario]):
             "active_rules": self._active_rules,
             "traffic_query": self._query,
         }
+
+    def extras(self) -> dict[str, Any]:
+        """When each client made the requests that this step's query found, for trying a limit."""
+        arrivals: dict[str, list[float]] = {}
+        for request in self._found:
+            arrivals.setdefault(request.ip, []).append(request.timestamp)
+        self._found = ()
+        return {"arrivals": arrivals}
 
     def grade(self) -> Grade:
         rules = tuple(self.gateway.rules.values())
@@ -90,7 +99,8 @@ class GatewayEpisode(GatewayVerbs[GatewayScenario]):
         return Review(missed=missed, wrongly_accused=wrongly_accused)
 
     def _look(self, look: Look) -> tuple[Page, int]:
-        return look.at(self.gateway.search(look.filters, look.last))
+        self._found = self.gateway.search(look.filters, look.last)
+        return look.at(self._found)
 
     def _remove(self, rule_id: str) -> Rule:
         rule = self.gateway.remove(rule_id)

@@ -76,6 +76,9 @@ class IncidentEpisode(Episode[IncidentScenario]):
         every = (part.fields(full=full, score=score) for part in self._parts().values())
         return {name: value for fields in every for name, value in fields.items()}
 
+    def extras(self) -> dict[str, Any]:
+        return self.packet.extras() | self.gateway.extras()
+
     def grade(self) -> Grade:
         packet, host, gateway = (part.grade() for part in self._parts().values())
         return grade(packet, host, gateway, self.links, self.scenario.key.links)

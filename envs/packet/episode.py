@@ -75,8 +75,10 @@ class CaptureEpisode(Episode[S], ABC):
         table = FlowTable(
             filter=filter, group_by=group_by, sort_by=order, offset=offset, matched=len(groups)
         )
-        self._workbench.flow_table = table
-        return flow_page(capture, table, groups[offset : offset + limit])
+        rows = groups[offset : offset + limit]
+        text = flow_page(capture, table, rows)
+        self._workbench.list_flows(table, rows[: len(table.flows) + len(table.groups)])
+        return text
 
     @verb(read_only=True, slow=True)
     def list_packets(self, filter: str = "", offset: Offset = 0, limit: Limit = 25) -> str:
@@ -241,6 +243,9 @@ class CaptureEpisode(Episode[S], ABC):
             return fields
         offered = {"pattern_types": list(self.scenario.patterns)}
         return fields | offered | self._workbench.fields(report)
+
+    def extras(self) -> dict[str, Any]:
+        return self._workbench.extras(self.report)
 
     def answer(self) -> PacketAnswer:
         report = self.report

@@ -9,9 +9,15 @@ from blueteam_env.envs.packet.models import FlowTable, FollowedStream, PacketLis
 from blueteam_env.envs.packet.packets import packet_record
 from blueteam_env.envs.packet.report import Report
 from blueteam_env.evidence.packets.capture import Capture
-from blueteam_env.evidence.packets.frameset import FrameSet, members
+from blueteam_env.evidence.packets.frameset import FrameSet, frame_set, members
 from blueteam_env.evidence.packets.record import packet_id
-from blueteam_env.evidence.packets.statistics import packets_over_time, roll_up, talkers, time_span
+from blueteam_env.evidence.packets.statistics import (
+    Group,
+    packets_over_time,
+    roll_up,
+    talkers,
+    time_span,
+)
 
 VISIBLE = 100
 _TOP = 10
@@ -27,9 +33,30 @@ class Workbench:
         self.inspected: int | None = None
         self.flow_table: FlowTable | None = None
         self.stream: FollowedStream | None = None
+        self._rows: Sequence[Group] = ()
+        self._row_frames: list[FrameSet] | None = None
         self._records: dict[int, PacketRecord] = {}
         self._flagged = _Ids()
         self._sessions: dict[str, _Ids] = {}
+
+    def list_flows(self, table: FlowTable, rows: Sequence[Group]) -> None:
+        self.flow_table, self._rows, self._row_frames = table, rows, None
+
+    def extras(self, report: Report) -> dict[str, Any]:
+        """How much of each row of the flow table is flagged and, just once, which flows it has."""
+        extras: dict[str, Any] = {}
+        if self._row_frames is None:
+            self._row_frames = [
+                frame_set(number for flow in row.flows for number in flow.numbers)
+                for row in self._rows
+            ]
+            extras["row_flows"] = [
+                [packet_id(flow.numbers[0]) for flow in row.flows] for row in self._rows
+            ]
+        extras["row_flagged"] = [(each & report.flagged).bit_count() for each in self._row_frames]
+        if self.inspected:
+            extras["payload_hex"] = self.capture.packet(self.inspected).payload.hex()
+        return extras
 
     def fields(self, report: Report) -> dict[str, Any]:
         inspected = self.inspected

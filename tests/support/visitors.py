@@ -24,6 +24,13 @@ class Visitor:
     def click(self, name, role="button"):
         self.named(role, name).click()
 
+    def spend(self, name, role="button"):
+        """Click what costs a step, and wait for the answer."""
+        expect(self.page.locator("#steps-left")).not_to_be_empty()
+        before = int(self.page.locator("#steps-left").text_content())
+        self.click(name, role)
+        self.has_steps(before - 1)
+
     def type(self, label, text):
         self.named("textbox", label).fill(text)
 

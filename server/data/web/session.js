@@ -20,7 +20,7 @@ export class Session {
   /** Start an episode, on a new connection if the last one is gone. */
   async reset({ task, split, index }) {
     if (!this.#socket) await this.#connect();
-    const data = { task_id: task, reward_mode: "terminal", ...(index !== null && { split, index }) };
+    const data = { task_id: task, view: "workbench", reward_mode: "terminal", ...(index !== null && { split, index }) };
     // An index has up to 64 bits, too many for a Number, so it is a string until now.
     const frame = JSON.stringify({ type: "reset", data });
     const first = await this.#ask(frame.replace(/"index":"0*(\d+)"/, '"index":$1'));

@@ -158,7 +158,7 @@ export class Workbench {
     this.#isKept = hasWork;
   }
 
-  #act(action) {
+  async #act(action) {
     if (this.#player) return notify("This is a replay. Take over to act yourself.");
     return this.#continue(async (episode) => {
       if (episode.done) throw new Refusal("This episode is over. Start a new one to play on.");

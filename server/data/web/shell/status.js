@@ -28,9 +28,6 @@ export function showProgress(steps) {
   if (line.textContent !== error) line.textContent = error; // or a screen reader would repeat it
   line.classList.toggle("past", failed < steps.length - 1);
 
-  fill(
-    byId("last-step"),
-    steps.length > 1 && h("code", {}, callText(action)),
-    h("span", {}, observation.output.split("\n", 1)[0]),
-  );
+  const [headline] = observation.output.split("\n", 1);
+  fill(byId("last-step"), steps.length > 1 ? [h("code", {}, callText(action)), h("span", {}, headline)] : h("span", {}, "No step has been taken yet."));
 }

@@ -71,9 +71,16 @@ export class Grid {
     const at = this.#rows.findIndex(test);
     if (at < 0) return;
     this.#moveTo(at, {});
-    const { offsetTop } = this.#body.rows[at];
+    this.keepInView();
+  }
+
+  /** Scroll to the current row if it is hidden, as it may be once a pane has opened below the table. */
+  keepInView() {
+    const row = this.#body.rows[this.#cursor];
+    if (!row) return;
     const { scrollTop, clientHeight } = this.element;
-    if (offsetTop < scrollTop || offsetTop > scrollTop + clientHeight - 20) this.element.scrollTop = offsetTop - clientHeight / 3;
+    const isHidden = row.offsetTop < scrollTop || row.offsetTop + row.offsetHeight > scrollTop + clientHeight + 1;
+    if (isHidden) this.element.scrollTop = row.offsetTop - clientHeight / 2;
   }
 
   #draw(row) {
@@ -93,6 +100,7 @@ export class Grid {
     const toggle = event.ctrlKey || event.metaKey || event.target.closest(".check");
     this.#moveTo(row.sectionRowIndex, { toggle, extend: event.shiftKey });
     row.focus({ preventScroll: true });
+    this.keepInView();
   }
 
   #activate({ target }) {

@@ -1,14 +1,34 @@
 // Says which part of a long answer is on show. Each other part costs a step.
 
-import { h, stepButton } from "./dom.js";
+import { fill, h, stepButton } from "./dom.js";
 import { count } from "./format.js";
 
-/** `size` is how many rows a full page has, and `turnTo(offset)` asks for one. */
-export function pager({ offset, shown, total, size }, turnTo) {
-  const end = offset + shown;
-  return [
-    h("span", { class: "hint" }, shown ? `${count(offset + 1)}–${count(end)} of ${count(total)}` : `0 of ${count(total)}`),
-    offset > 0 && stepButton("Previous", () => turnTo(Math.max(0, offset - size))),
-    end < total && stepButton("Next", () => turnTo(end)),
-  ];
+export function pager(act) {
+  const element = h("span", { class: "row pager" });
+  let listing;
+  let starts;
+
+  return {
+    element,
+    /**
+     * `action` gave this page. Pages differ in length, so Previous goes to where one was seen to start,
+     * or else back by `size`. Where `total` is unknown, `hasMore` says whether another page follows.
+     */
+    show(action, { shown, size, total, hasMore }) {
+      const { offset: given, ...query } = action;
+      const offset = given ?? 0;
+      const end = offset + shown;
+      if (listing !== JSON.stringify(query)) [listing, starts] = [JSON.stringify(query), new Map()];
+      if (shown) starts.set(end, offset);
+      const turn = (text, to) => stepButton(text, () => act({ ...query, offset: to }));
+      const range = shown ? `${count(offset + 1)}–${count(end)}` : "0";
+      fill(
+        element,
+        h("span", { class: "hint" }, total === undefined ? range : `${range} of ${count(total)}`),
+        offset > 0 && turn("Previous", starts.get(offset) ?? Math.max(0, offset - size)),
+        (hasMore ?? end < total) && turn("Next", end),
+      );
+    },
+    clear: () => fill(element),
+  };
 }

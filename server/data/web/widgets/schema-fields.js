@@ -10,14 +10,16 @@ const asLines = {
   write: (items) => [items].flat().join("\n"),
 };
 
-/** A blank control means "not given". `labels` renames arguments, and `omit` leaves some out. */
-export function schemaFields({ properties, required = [] }, { labels = {}, omit = [] } = {}) {
+/** A blank control means "not given". `labels` renames arguments, `examples` shows values, and `omit` leaves some out. */
+export function schemaFields({ properties, required = [] }, { labels = {}, examples = {}, omit = [] } = {}) {
   const parts = Object.entries(properties)
     .filter(([name]) => !omit.includes(name))
     .map(([name, schema]) => ({ name, schema, ...controlFor(schema) }));
   for (const { name, schema, control } of parts) {
     control.required = required.includes(name);
     control.title = schema.description ?? "";
+    control.name = name;
+    if (name in examples) control.placeholder = examples[name];
   }
   return {
     elements: parts.map(({ name, control }) => field(labels[name] ?? label(name), control)),

@@ -25,7 +25,7 @@ export function requestLog(draft) {
     onSelect: ([request]) => fill(detail, request && requestDetail(request, draft)),
   });
   return {
-    element: [grid.element, detail],
+    element: h("div", { class: "split" }, grid.element, detail),
     summary,
     show(requests) {
       const blocked = requests.filter((request) => request.blocked_by).length;

@@ -18,7 +18,8 @@ export function trafficQuery({ tools, act }, draft) {
   const { parameters } = tools.find(({ name }) => name === "query_traffic");
   const fields = schemaFields(parameters, { labels: LABELS, omit: ["offset"] });
   const detail = h("div", { class: "detail scroll" });
-  const footer = h("div", { class: "toolbar" });
+  const summary = h("span", { class: "hint grow" });
+  const paging = pager(act);
   let ruleFor;
 
   const grid = new Grid({
@@ -43,17 +44,13 @@ export function trafficQuery({ tools, act }, draft) {
   const ask = () => act({ action_type: "query_traffic", ...fields.read() });
 
   return {
-    element: [form({ class: "fields query", "aria-label": "Query" }, ask, fields.elements, stepButton("Query")), grid.element, detail, footer],
-    show({ group_by, groups, matched, offset, total_groups }, action) {
-      const page = { offset, shown: groups.length, total: total_groups, size: PAGE_SIZE };
+    element: [form({ class: "fields query", "aria-label": "Query" }, ask, fields.elements, stepButton("Query")), h("div", { class: "split" }, grid.element, detail), h("div", { class: "toolbar" }, summary, paging.element)],
+    show({ group_by, groups, matched, total_groups }, action) {
       ruleFor = RULE_FOR[group_by];
       fields.write(action);
       grid.show(groups, "No request matches.");
-      fill(
-        footer,
-        h("span", { class: "hint grow" }, `${plural(matched, "request")}, by ${group_by}`),
-        pager(page, (next) => act({ ...action, offset: next })),
-      );
+      fill(summary, `${plural(matched, "request")}, by ${group_by}`);
+      paging.show(action, { shown: groups.length, total: total_groups, size: PAGE_SIZE });
     },
   };
 }

@@ -17,7 +17,7 @@ export function topTalkers(draft) {
     element: h(
       "div",
       { class: "top-talkers" },
-      charts.map(({ title, list }) => h("section", { class: "panel", "aria-label": title }, h("h2", {}, title), list)),
+      charts.map(({ title, list }) => h("section", { "aria-label": title }, h("h2", {}, title), list)),
     ),
     show(requests) {
       for (const { field, list } of charts) {

@@ -17,6 +17,20 @@ export class HostFiles {
     return node;
   }
 
+  /** Note lines of a file, each `{path, number, text}`. */
+  learnLines(lines) {
+    for (const { path, number, text } of lines) (this.at(path).lines ??= new Map()).set(number, text);
+    return lines;
+  }
+
+  /** The lines that lead up to one, as far back as all of them have been seen. */
+  above({ path, number }) {
+    const { lines } = this.at(path);
+    const found = [];
+    for (let at = number - 1; lines?.has(at); at -= 1) found.push(lines.get(at));
+    return found.reverse();
+  }
+
   /** Note directory entries, and return their nodes. A listing does not erase the hash from a stat. */
   learn(entries) {
     return entries.map((entry) => {
@@ -34,6 +48,11 @@ function namesIn(path) {
     else if (name && name !== ".") names.push(name);
   }
   return names;
+}
+
+/** A line's `offset` is where to read from to see it again. */
+export function linesOf({ path, text, first_line, offset }) {
+  return text.replace(/\n$/, "").split("\n").map((line, at) => ({ path, number: first_line + at, text: line, offset }));
 }
 
 /** The host's local time, from the server's ISO 8601. */

@@ -22,10 +22,10 @@ export function reportForm(extraFields) {
 
   return {
     element: section("Report", Object.values(parts).map(({ element }) => element)),
-    ask({ report_fields, phases }) {
-      timeline.offer(phases);
+    ask(facts) {
+      timeline.offer(facts);
       for (const [name, { element }] of Object.entries(parts)) {
-        element.hidden = !report_fields.includes(name) && !(name in extraFields);
+        element.hidden = !facts.report_fields.includes(name) && !(name in extraFields);
       }
     },
     asks: (name) => !parts[name].element.hidden,
@@ -36,7 +36,8 @@ export function reportForm(extraFields) {
     },
     addFile: (path) => parts.modified_files.write([...new Set([...paths(), path])]),
     setBackdoor: parts.backdoor_sha256.write,
-    addLine: timeline.addLine,
+    addEvent: timeline.add,
+    doubts: timeline.doubts,
   };
 }
 

@@ -1,11 +1,15 @@
 // Tables of files and of matching lines.
 
 import { button, fill, h, stepButton } from "../../widgets/dom.js";
-import { count, plural, visible } from "../../widgets/format.js";
+import { count, visible } from "../../widgets/format.js";
 import { Grid } from "../../widgets/grid.js";
+import { pager } from "../../widgets/pager.js";
 import { localTime } from "./files.js";
+import { isInHistory, timeOf } from "./times.js";
 
-export function fileList(act, report, open) {
+const PAGE_SIZE = 100;
+
+export function fileList({ act, report, open }) {
   const { element, actions, show } = resultTable(act, {
     label: "Directory entries",
     empty: "No files.",
@@ -29,23 +33,21 @@ export function fileList(act, report, open) {
   return { element, show };
 }
 
-export function matchList(act, report, openAt) {
+export function matchList(bench) {
+  const { act, openAt } = bench;
   const { element, actions, show } = resultTable(act, {
     label: "Matching lines",
     class: "lines",
     empty: "Search for text, and the matching lines show here.",
     columns: [
-      { title: "File", cell: (match) => h("span", { title: match.path }, visible(match.path.split("/").at(-1))), class: "dim file" },
-      { title: "Line", text: (match) => match.line_number, numeric: true, class: "dim" },
+      { title: "File", cell: (match) => h("span", {}, visible(match.path)), class: "dim file" },
+      { title: "Line", text: (match) => match.number, numeric: true, class: "dim" },
       { title: "Text", text: (match) => match.text, class: "text" },
     ],
     onActivate: openAt,
-    onSelect: ([match]) => fill(actions, match && [stepButton("Open here", () => openAt(match)), timelineButton(match.text, report)]),
+    onSelect: ([match]) => fill(actions, match && [stepButton("Open here", () => openAt(match)), timelineButton(match, bench)]),
   });
-  return {
-    element,
-    show: (matches, action, next) => show(`${plural(matches.length, "line")} in ${action.path}`, matches, action, next, "No line matches."),
-  };
+  return { element, show };
 }
 
 export function fileActions({ path, kind, sha256 }, act, report) {
@@ -57,21 +59,27 @@ export function fileActions({ path, kind, sha256 }, act, report) {
   ];
 }
 
-export function timelineButton(line, report) {
-  return report.asks("timeline") && button("Add to timeline", () => report.addLine(line));
+export function timelineButton(line, { files, report, openAt }) {
+  if (!report.asks("timeline")) return null;
+  const time = () => timeOf(line, files.above(line));
+  const add = () => report.addEvent({ timestamp: time(), detail: line.text });
+  if (time() || !isInHistory(line) || files.above(line).length || line.number === 1) return button("Add to timeline", add);
+  return stepButton("Add to timeline", () => openAt(line).then(add), { title: "Its time is on the line above, which has to be read" });
 }
 
 function resultTable(act, options) {
   const grid = new Grid(options);
   const heading = h("span", { class: "hint grow clip" });
   const actions = h("span", { class: "contents" });
-  const more = h("span", { class: "contents" });
+  const paging = pager(act);
   return {
-    element: [grid.element, h("div", { class: "toolbar" }, heading, actions, more)],
+    element: [grid.element, h("div", { class: "toolbar" }, heading, actions, paging.element)],
     actions,
-    show(title, rows, action, next = null, empty = undefined) {
+    /** `action` gave these rows, and `next` is the offset of the rest. Without them, the rows are all that there is. */
+    show(title, rows, { action, next, shown = rows.length, empty } = {}) {
       fill(heading, visible(title));
-      fill(more, next !== null && stepButton("Next", () => act({ ...action, offset: next })));
+      if (action?.offset > 0 || next > 0) paging.show(action, { shown, size: PAGE_SIZE, hasMore: next !== null });
+      else paging.clear();
       grid.show(rows, empty);
     },
   };

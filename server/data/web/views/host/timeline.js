@@ -2,14 +2,12 @@
 
 import { button, codeInput, h } from "../../widgets/dom.js";
 
-// ISO 8601, syslog, a web server's access log, and a shell history's seconds since the epoch.
-const TIME = /\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?|[A-Z][a-z]{2} +\d+ \d\d:\d\d:\d\d|\d\d\/[A-Z][a-z]{2}\/\d{4}(:\d\d){3} [+-]\d{4}|(?<=^#|audit\()\d{10}/;
-
 export function timelineEditor() {
   const list = h("ol", { class: "items timeline", "aria-label": "Timeline" });
   const addButton = button("Add phase", () => add({}).focus());
   const readers = new WeakMap();
   let phases = [];
+  let needsTimes = false;
 
   const read = () => [...list.children].map((item) => readers.get(item)());
 
@@ -18,7 +16,7 @@ export function timelineEditor() {
     const used = read().map((event) => event.phase);
     const phase = h("select", { "aria-label": "Phase" }, phases.map((name) => h("option", {}, name)));
     phase.value = given?.trim().toLowerCase() ?? phases.find((name) => !used.includes(name)) ?? phases.at(-1);
-    const time = codeInput({ "aria-label": "Time", placeholder: "time, as the log writes it", value: timestamp });
+    const time = codeInput({ "aria-label": "Time", placeholder: "time, as the log writes it", value: timestamp, required: needsTimes });
     const note = h("input", { "aria-label": "Detail", placeholder: "detail (optional)", value: detail });
     const item = h(
       "li",
@@ -49,13 +47,21 @@ export function timelineEditor() {
 
   return {
     element: h("div", { class: "field" }, h("span", {}, "Timeline"), list, addButton),
-    offer: (names) => (phases = names),
+    offer(facts) {
+      [phases, needsTimes] = [facts.phases, facts.asks_for_times];
+    },
+    /** Only the first entry of a phase is graded. */
+    doubts: () =>
+      read().flatMap(({ phase, timestamp }, at, events) => {
+        if (events.findIndex((event) => event.phase === phase) < at) return { text: `The timeline has ${phase} more than once, and only the first counts.` };
+        return needsTimes && !timestamp ? { text: `The phase ${phase} has no time, so it does not count.` } : [];
+      }),
     read,
     write(events = []) {
       list.replaceChildren();
       events.forEach(add);
     },
-    addLine: (line) => add({ timestamp: line.match(TIME)?.[0], detail: line }).focus(),
+    add: (event) => add(event).focus(),
   };
 }
 

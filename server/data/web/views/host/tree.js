@@ -3,7 +3,7 @@
 import { fill, h } from "../../widgets/dom.js";
 import { visible } from "../../widgets/format.js";
 
-export function fileTree(files, open) {
+export function fileTree(files, { open, onChoose }) {
   const expanded = new Set([files.root]);
   const title = h("h2");
   const list = h("div", { class: "tree scroll", role: "tree", "aria-label": "Files", onkeydown: press });
@@ -47,6 +47,7 @@ export function fileTree(files, open) {
     if (node.isListed && !collapses) expanded.add(node);
     current = node;
     draw();
+    onChoose(node);
     if (!collapses) open(node.path);
   }
 

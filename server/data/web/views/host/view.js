@@ -2,7 +2,7 @@
 
 import { h } from "../../widgets/dom.js";
 import { Tabs } from "../../widgets/tabs.js";
-import { HostFiles } from "./files.js";
+import { HostFiles, linesOf } from "./files.js";
 import { reportForm } from "./report.js";
 import { fileList, matchList } from "./results.js";
 import { searchBar } from "./search.js";
@@ -12,14 +12,16 @@ import { fileViewer } from "./viewer.js";
 const CONTEXT_BYTES = 1024;
 
 /** `extraFields` adds text fields to the report, as `{name: label}`. */
-export function hostView({ act }, extraFields = {}) {
+export function hostView(desk, extraFields = {}) {
+  const { act } = desk;
   const files = new HostFiles();
   const report = reportForm(extraFields);
-  const search = searchBar(act);
-  const tree = fileTree(files, open);
-  const viewer = fileViewer(act, report);
-  const listing = fileList(act, report, open);
-  const matches = matchList(act, report, openAt);
+  const search = searchBar(desk);
+  const bench = { act, files, report, open, openAt };
+  const tree = fileTree(files, { open, onChoose: search.aimAt });
+  const viewer = fileViewer(bench);
+  const listing = fileList(bench);
+  const matches = matchList(bench);
   const tabs = new Tabs("Looks", { Listing: listing.element, Viewer: viewer.element, Matches: matches.element });
   let isOpening = true;
   let soughtLine;
@@ -34,9 +36,9 @@ export function hostView({ act }, extraFields = {}) {
     else act({ action_type: "read_file", path });
   }
 
-  function openAt({ path, offset, line_number }) {
-    soughtLine = line_number;
-    act({ action_type: "read_file", path, offset: Math.max(0, offset - CONTEXT_BYTES) });
+  function openAt({ path, offset, number }) {
+    soughtLine = number;
+    return act({ action_type: "read_file", path, offset: Math.max(0, offset - CONTEXT_BYTES) });
   }
 
   function showListing(node) {
@@ -54,24 +56,25 @@ export function hostView({ act }, extraFields = {}) {
   const looks = {
     list_dir({ directory_entries, next_host_offset }, action) {
       const node = files.at(action.path, "directory");
-      node.isListed ||= next_host_offset === null;
-      listing.show(node.path, files.learn(directory_entries), action, next_host_offset);
+      node.isListed ||= next_host_offset === null && (action.offset ?? 0) <= node.children.size;
+      listing.show(node.path, files.learn(directory_entries), { action, next: next_host_offset });
       tabs.select("Listing");
       tree.reveal(node);
     },
     find({ directory_entries, next_host_offset }, action) {
-      listing.show(`Found under ${action.path ?? "/"}`, files.learn(directory_entries), action, next_host_offset);
+      listing.show(`Found under ${action.path ?? "/"}`, files.learn(directory_entries), { action, next: next_host_offset });
       tabs.select("Listing");
     },
-    grep({ grep_matches, next_host_offset }, action) {
-      files.learn(grep_matches.map(({ path }) => ({ path })));
-      matches.show(grep_matches, action, next_host_offset);
+    grep({ grep_matches, output, next_host_offset }, action) {
+      const lines = files.learnLines(grep_matches.map((match) => ({ ...match, number: match.line_number })));
+      matches.show(`Matches in ${action.path}`, lines, { action, next: next_host_offset, empty: output });
       tabs.select("Matches");
     },
     read_file({ file_page, output, next_host_offset }, action) {
       const node = files.at(action.path);
       // A link or an empty file has no page, only a note.
       node.page = { ...(file_page ?? { note: output }), next: next_host_offset };
+      if (file_page) files.learnLines(linesOf(file_page));
       showFile(node);
     },
     stat({ directory_entries }) {
@@ -85,6 +88,7 @@ export function hostView({ act }, extraFields = {}) {
     evidence: h("div", { class: "host" }, tree.element, h("div", { class: "panel" }, search.element, tabs.element)),
     findings: report.element,
     submission: () => ({ report: report.read() }),
+    doubts: report.doubts,
     draft: report,
     update(observation, action) {
       if (isOpening) {

@@ -3,12 +3,13 @@
 import { fill, h, stepButton } from "../../widgets/dom.js";
 import { count, plural, visible } from "../../widgets/format.js";
 import { Grid } from "../../widgets/grid.js";
-import { localTime } from "./files.js";
+import { linesOf, localTime } from "./files.js";
 import { fileActions, timelineButton } from "./results.js";
 
 const PAGE_BYTES = 16_000;
 
-export function fileViewer(act, report) {
+export function fileViewer(bench) {
+  const { act, report } = bench;
   const header = h("div", { class: "file-header" });
   const lineActions = h("span", { class: "contents" });
   const place = h("span", { class: "hint grow" });
@@ -22,14 +23,14 @@ export function fileViewer(act, report) {
       { title: "Line", text: (line) => line.number, numeric: true, class: "dim gutter" },
       { title: "Text", text: (line) => line.text, class: "text" },
     ],
-    onSelect: ([line]) => fill(lineActions, line && timelineButton(line.text, report)),
+    onSelect: ([line]) => fill(lineActions, line && timelineButton(line, bench)),
   });
 
   function pageButtons({ path, kind, page }) {
-    const read = (text, offset) => stepButton(text, () => act({ action_type: "read_file", path, offset, max_bytes: PAGE_BYTES }));
+    const read = (text, offset, max_bytes = PAGE_BYTES) => stepButton(text, () => act({ action_type: "read_file", path, offset, max_bytes }));
     if (!page) return kind !== "directory" && read("Read", 0);
     return [
-      page.offset > 0 && read("Previous", Math.max(0, page.offset - PAGE_BYTES)),
+      page.offset > 0 && read("Previous", Math.max(0, page.offset - PAGE_BYTES), Math.min(page.offset, PAGE_BYTES)),
       page.next !== null && [read("Next", page.next), read("End", -PAGE_BYTES)],
     ];
   }
@@ -54,8 +55,4 @@ export function fileViewer(act, report) {
 
 function facts({ mode, owner, group, size, mtime, ctime }) {
   return `${mode} ${owner}:${group} · ${plural(size, "byte")} · modified ${localTime(mtime)} · changed ${localTime(ctime)}`;
-}
-
-function linesOf({ path, text, first_line }) {
-  return text.replace(/\n$/, "").split("\n").map((line, at) => ({ path, number: first_line + at, text: line }));
 }

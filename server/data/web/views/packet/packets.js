@@ -4,12 +4,16 @@ import { fill, h, stepButton } from "../../widgets/dom.js";
 import { plural, visible } from "../../widgets/format.js";
 import { Grid } from "../../widgets/grid.js";
 import { pager } from "../../widgets/pager.js";
+import { payloadView } from "./payload.js";
 
 const PAGE_SIZE = 100;
 
 export function packetTable(act, aimAt) {
   const detail = h("div", { class: "detail scroll" });
   const follow = ({ packet_id }) => act({ action_type: "follow_stream", packet_id });
+  const paging = pager(act);
+  const payloads = new Map();
+  const listing = (filter) => ({ action_type: "list_packets", filter, limit: PAGE_SIZE });
   let seen;
   let flagged;
 
@@ -42,9 +46,8 @@ export function packetTable(act, aimAt) {
 
   function describe(packet) {
     if (!packet) return fill(detail);
-    const { packet_id, protocol, stream, ttl, flags, payload_size, is_revealed } = packet;
+    const { packet_id, protocol, stream, ttl, flags, payload_size, is_revealed, full_payload, payload_preview } = packet;
     const facts = [packet_id, stream === null ? protocol : `${protocol} stream ${stream}`, flags.join(","), `TTL ${ttl}`, `${plural(payload_size, "byte")} of payload`];
-    const payload = is_revealed ? packet.full_payload : packet.payload_preview;
     fill(
       detail,
       h(
@@ -54,26 +57,27 @@ export function packetTable(act, aimAt) {
         !is_revealed && stepButton("Inspect payload", () => act({ action_type: "inspect_packet", packet_id })),
         stepButton("Follow stream", () => follow(packet)),
       ),
-      payload && h("pre", { class: is_revealed ? null : "dim", role: "region", "aria-label": "Payload" }, payload.split(/\r?\n/).map(visible).join("\n")),
+      is_revealed ? full_payload && payloadView(payloads.get(packet_id), full_payload) : payload_preview && h("pre", { class: "dim" }, visible(payload_preview)),
     );
   }
 
   return {
     element: [grid.element, detail],
-    size: PAGE_SIZE,
+    paging: paging.element,
+    list: (filter) => act(listing(filter)),
     aim,
-    pager() {
-      const { filter, offset, matched } = seen.packet_listing;
-      const page = { offset, shown: seen.visible_packets.length, total: matched, size: PAGE_SIZE };
-      return pager(page, (next) => act({ action_type: "list_packets", filter, offset: next, limit: PAGE_SIZE }));
-    },
+    applied: () => ({ filter: seen.packet_listing.filter, label: `all ${plural(seen.packet_listing.matched, "packet")} listed` }),
     show(observation, verb) {
+      const { filter, offset, matched } = observation.packet_listing;
       seen = observation;
+      if (verb === "inspect_packet") payloads.set(seen.inspected_packet.packet_id, seen.metadata.extras.payload_hex);
+      paging.show({ ...listing(filter), offset }, { shown: seen.visible_packets.length, total: matched, size: PAGE_SIZE });
       flagged = new Set(observation.flagged_packet_ids);
       grid.show(observation.visible_packets);
       if (verb !== "inspect_packet") return;
       if (grid.current?.packet_id !== seen.inspected_packet.packet_id) grid.reveal((packet) => packet.packet_id === seen.inspected_packet.packet_id);
       describe(seen.inspected_packet); // it need not be among those listed
+      grid.keepInView();
     },
   };
 }

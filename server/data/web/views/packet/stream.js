@@ -10,20 +10,19 @@ export function streamView(act, aimAt) {
     { class: "stream scroll", tabindex: 0, role: "region", "aria-label": "Dialogue" },
     h("p", { class: "empty" }, "Select a packet or a conversation, and follow its stream."),
   );
+  const paging = pager(act);
   let stream;
 
   return {
     element,
     aim: () => aimAt(stream ? { label: "the followed stream", ids: [stream.flow.first_packet_id], wholeFlows: true } : null),
-    pager() {
-      if (!stream) return [];
-      const { flow, offset, turns, total_turns } = stream;
-      const turnTo = (next) => act({ action_type: "follow_stream", packet_id: flow.first_packet_id, offset: next });
-      return pager({ offset, shown: turns.length, total: total_turns, size: turns.length }, turnTo);
-    },
+    paging: paging.element,
+    applied: () => stream && { filter: stream.flow.filter, label: "the followed stream", wholeFlows: true },
     show(followed) {
       stream = followed;
-      const { client, server, filter, packets, state } = stream.flow;
+      const { client, server, filter, packets, state, first_packet_id } = stream.flow;
+      const page = { shown: stream.turns.length, total: stream.total_turns, size: stream.turns.length };
+      paging.show({ action_type: "follow_stream", packet_id: first_packet_id, offset: stream.offset }, page);
       const facts = [`${client} → ${server}`, filter, plural(packets, "packet"), state];
       fill(
         element,

@@ -8,33 +8,47 @@ import { packetTable } from "./packets.js";
 import { packetReport } from "./report.js";
 import { streamView } from "./stream.js";
 
+const LOOKS = { list_packets: "Packets", inspect_packet: "Packets", list_flows: "Conversations", follow_stream: "Stream" };
+
 export function packetView(desk) {
   const { act } = desk;
-  const filter = codeInput({ "aria-label": "Display filter", placeholder: 'Display filter, such as ip.addr == 192.0.2.1 and frame contains "admin"' });
-  const report = packetReport(act, () => filter.value);
+  const filter = codeInput({ "aria-label": "Display filter", placeholder: 'Display filter, such as ip.addr == 192.0.2.1 and frame contains "admin"', oninput: aimFilter });
+  const report = packetReport(act, { flowsOnly: false });
+  const aimRows = (target) => report.aim("rows", target);
   const chart = trafficChart();
-  const packets = packetTable(act, report.aim);
-  const flows = flowTable(desk, report.aim, () => filter.value);
-  const stream = streamView(act, report.aim);
+  const packets = packetTable(act, aimRows);
+  const flows = flowTable(desk, aimRows, () => filter.value);
+  const stream = streamView(act, aimRows);
   const panes = { Packets: packets, Conversations: flows, Stream: stream };
   const paging = h("div", { class: "row" });
-  const tabs = new Tabs("Capture", { Packets: packets.element, Conversations: flows.element, Stream: stream.element }, { extra: paging, onSelect: turnTo });
+  const contents = Object.fromEntries(Object.entries(panes).map(([title, { element }]) => [title, element]));
+  const tabs = new Tabs("Capture", contents, { extra: paging, onSelect: turnTo });
+  // Each tab has a filter of its own: the one that its table shows, unless the visitor has edited it.
+  const edits = new Map();
 
   function turnTo(title) {
-    fill(paging, panes[title].pager());
-    panes[title].aim();
+    const pane = panes[title];
+    filter.value = edits.get(title) ?? pane.applied()?.filter ?? filter.value;
+    fill(paging, pane.paging);
+    pane.aim();
+    aimFilter();
   }
 
-  function apply() {
-    if (tabs.selected === "Conversations") flows.list();
-    else act({ action_type: "list_packets", filter: filter.value, limit: packets.size });
+  function aimFilter() {
+    const applied = panes[tabs.selected].applied();
+    const isEdited = Boolean(applied) && applied.filter.trim() !== filter.value.trim();
+    if (isEdited) edits.set(tabs.selected, filter.value);
+    else edits.delete(tabs.selected);
+    tabs.element.classList.toggle("stale", isEdited);
+    const untried = { filter: filter.value, label: "the filter as typed, which you have not applied" };
+    report.aim("filter", filter.value.trim() ? (applied && !isEdited ? applied : untried) : null);
   }
 
-  const looks = { list_packets: "Packets", inspect_packet: "Packets", list_flows: "Conversations", follow_stream: "Stream" };
+  const apply = () => (panes[tabs.selected].list ?? packets.list)(filter.value);
 
   return {
     title: "Capture",
-    verbs: [...Object.keys(looks), ...report.verbs],
+    verbs: [...Object.keys(LOOKS), ...report.verbs],
     evidence: h(
       "div",
       { class: "packet panel" },
@@ -43,15 +57,18 @@ export function packetView(desk) {
       tabs.element,
     ),
     findings: report.element,
+    doubts: report.doubts,
+    draft: report.draft,
     update(observation, action) {
       const verb = action.action_type;
-      if (verb === "list_packets" || verb === "list_flows") filter.value = action.filter ?? "";
+      if (verb !== "inspect_packet") edits.delete(LOOKS[verb]);
+      if (verb === "list_packets") edits.delete("Stream");
       chart.show(observation);
-      report.show(observation);
+      report.show(observation, action);
       packets.show(observation, verb);
       if (observation.flow_table) flows.show(observation, action);
       if (verb === "follow_stream") stream.show(observation.followed_stream);
-      tabs.select(looks[verb] ?? tabs.selected);
+      tabs.select(LOOKS[verb] ?? tabs.selected);
     },
   };
 }
