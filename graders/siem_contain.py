@@ -44,12 +44,13 @@ class Foothold(Step, frozen=True):
 
 
 class ContainKey(BaseModel, frozen=True, extra="forbid", defer_build=True):
-    """`twins`, `actions` and `clearances` are as in `HuntKey`.
+    """`actions` and `clearances` are as in `HuntKey`.
 
     Attributes:
         held_hosts: The machines on which the intruder ran anything.
         free_resets: The accounts that were used on those.
         intruder_event_ids: All of its events.
+        twins: The first event of each honest action that looks like one that gave a foothold.
     """
 
     footholds: tuple[Foothold, ...]
@@ -100,7 +101,8 @@ def _tariff(key: ContainKey, costs: Costs) -> Callable[[Action], int]:
 def bill(plan: Plan, key: ContainKey, costs: Costs) -> Bill:
     price = _tariff(key, costs)
     unspent = {each: price(each) for each in plan.actions()}
-    removed, left, needless, cheapest, paid = [], [], {}, 0, 0
+    needless: dict[Action, int] = {}
+    removed, left, cheapest, paid = [], [], 0, 0
     for foothold in key.footholds:
         remedies = foothold.remedies.actions()
         taken = [each for each in remedies if unspent.pop(each, None) is not None]

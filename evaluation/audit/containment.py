@@ -15,8 +15,10 @@ _OFTEN = 0.3
 
 
 def surface(scenario: ContainScenario) -> list[tuple[dict[str, float], bool]]:
-    """A row for each step that gave a foothold, and for each twin."""
-    return steps_and_twins(scenario.key.as_hunt(), event_rows(scenario))
+    """A row for each step that gave a foothold but the lead's, and for each twin of one."""
+    steps = tuple(each for each in scenario.key.footholds if not each.is_lead)
+    hunt = scenario.key.as_hunt().model_copy(update={"steps": steps})
+    return steps_and_twins(hunt, event_rows(scenario))
 
 
 def _kinds(scenario: ContainScenario) -> dict[str, str]:

@@ -40,9 +40,9 @@ class _Key(ContainKey, frozen=True):
             if hop is not None and hop not in range(limit):
                 raise ValueError(f"a hop or an after is {hop}, which is no earlier query's place")
         try:
-            for packed in filter(None, (self.actions, self.clearances)):
-                siem.unpack(packed)
-        except (ValueError, zlib.error):
+            siem.unpack(self.actions or siem.pack(b""))
+            siem.clearances(self.as_hunt(), [1])
+        except (ValueError, TypeError, zlib.error):
             raise ValueError("actions or clearances is not as export wrote it") from None
         return self
 

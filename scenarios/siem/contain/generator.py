@@ -85,7 +85,6 @@ def cut(scene: Scene, level: Level, database: Path) -> Incident | None:
     write_database(database, logs.rows)
     if named is None or logs.lead is None:
         return None
-    # A reading of memory that gave the named account may have given others too.
     others = {hold: causes for hold, causes in scene.signs.items() if hold is not named}
     trail, seen = find_footholds(database, logs, others, level.max_steps - 1)
     owned: defaultdict[Deed, list[int]] = defaultdict(list)
@@ -101,6 +100,9 @@ def cut(scene: Scene, level: Level, database: Path) -> Incident | None:
         if hold in sightings
     ]
     held = _held_machines(logs.history)
+    honest = honest_work(logs.records, logs.deeds)
+    used = {each.step.technique.key for each in seen.values()}
+    honest["twins"] = [each for each in honest["twins"] if logs.deeds[each - 1].technique in used]
     key = ContainKey(
         footholds=tuple(footholds),
         held_hosts=tuple(each.name for each in held),
@@ -108,7 +110,7 @@ def cut(scene: Scene, level: Level, database: Path) -> Incident | None:
         intruder_event_ids=tuple(sorted(each for ids in owned.values() for each in ids)),
         trail=tuple(trail),
         lure=logs.lure,
-        **honest_work(logs.records, logs.deeds),
+        **honest,
     )
     costs = costs_in(database)
     right = Plan(**siem_contain.right_report(key, costs))
