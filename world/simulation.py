@@ -49,12 +49,14 @@ def simulate(
     has_intruder: bool = True,
     breed: Breed | None = None,
     others: int = 0,
+    world: World | None = None,
 ) -> History:
     """Args:
     breed: Makes the intruders, if they are not of the usual kind.
     others: Further unrelated intruders, each with all of the setting's steps and hops.
+    world: One that is founded but not yet lived, in place of a new one.
     """
-    world = World(dice.fork("dates"), setting, found(dice.fork("organisation"), setting))
+    world = world or World(dice.fork("dates"), setting, found(dice.fork("organisation"), setting))
     plan_days(world, dice.fork("calendar"))
     live(world, dice.fork("life"))
     _run_errands(world, dice.fork("errands"), setting.errands)
