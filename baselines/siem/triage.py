@@ -77,7 +77,8 @@ def _sharing(column: str) -> str:
     return f"(SELECT count(*) FROM alerts WHERE {column} = a.{column})"
 
 
-_CHOICES = {
+# Each is the end of a query that begins SELECT a.* FROM alerts a.
+CHOICES = {
     "every_alert": "",
     "serious_alerts": "WHERE severity <> 'low'",
     "mild_alerts": "WHERE severity = 'low'",
@@ -91,10 +92,18 @@ _CHOICES = {
     "keywords": f"WHERE detail REGEXP '{ANY_KEYWORD}'",
     "latest_alerts": _third("time DESC"),
     "most_commands_nearby": _third(f"({_NEARBY}) DESC"),
+    "closest_together": _third(
+        "(SELECT min(abs(unixepoch(time) - unixepoch(a.time))) FROM alerts "
+        "WHERE event_id <> a.event_id)"
+    ),
     "without_a_ticket": f"WHERE NOT EXISTS ({_TICKETED})",
+    "accounts_in_no_ticket": "WHERE NOT EXISTS (SELECT 1 FROM tickets WHERE instr(summary, account) "
+    "AND a.time BETWEEN starts AND ends)",
+    "machines_in_no_ticket": "WHERE NOT EXISTS (SELECT 1 FROM tickets t WHERE (t.host = a.host "
+    "OR instr(summary, a.host)) AND a.time BETWEEN starts AND ends)",
     "accounts_outside_it": "WHERE account NOT IN (SELECT account FROM staff "
     "WHERE admin_account IS NOT NULL UNION SELECT coalesce(admin_account, '') FROM staff)",
 }
 SHORTCUTS: dict[str, Agent] = {
-    name: partial(_with_guesses, choice) for name, choice in _CHOICES.items()
+    name: partial(_with_guesses, choice) for name, choice in CHOICES.items()
 }

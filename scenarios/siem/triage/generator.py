@@ -28,11 +28,13 @@ from blueteam_env.scenarios.siem.triage.scenario import Alert
 from blueteam_env.scenarios.siem.triage.trail import Thread, look_nearby, trace
 from blueteam_env.world import events
 from blueteam_env.world.dice import Dice
+from blueteam_env.world.organisation import Account
 from blueteam_env.world.sensors.alerts import facts, most_telling
 from blueteam_env.world.sensors.siem import Collector
 from blueteam_env.world.simulation import simulate
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.techniques import techniques
+from blueteam_env.world.tickets import IT
 
 _WORLDS = 12  # that are tried, since a short intrusion may leave too few alerts
 _TWINS, _ROUTINE = 40, 2  # honest actions that are tried, for each place in the queue
@@ -109,13 +111,21 @@ def _candidates(level: Level, logs: Logs) -> Iterator[Candidate]:
                 account=alert["account"],
                 rule=alert["rule"],
                 origin="own device" if is_plain else str(thread.origin),
+                beginning=thread.way_back[-1],
                 links=len(thread.way_back) - (machine is None),
                 role=machine.role if machine else alert["host"],
-                kind=account.kind if account else "builtin",
+                kind=_kind(account),
                 day=alert["time"][:10],
                 form=alert["detail"].partition(" ")[0],
                 proofs=proofs,
             )
+
+
+def _kind(account: Account | None) -> str:
+    if account is None:
+        return "builtin"
+    is_technical = account.owner is not None and account.owner.team in (*IT, "developer")
+    return f"technical {account.kind}" if is_technical else account.kind
 
 
 def _try_trail(level: Level, logs: Logs) -> list[Thread]:

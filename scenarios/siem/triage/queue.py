@@ -10,8 +10,9 @@ from blueteam_env.world.state import Deed
 
 _MOST_AT_ONE_PLACE = 2  # true alerts, on one machine under one account
 # How much likelier a false alert is to be chosen, for each trait that it shares with a true one.
-_TRAITS = {"rule": 300, "origin": 30, "links": 12, "role": 6, "kind": 6, "day": 2, "form": 4}
-_SAME_NEIGHBOUR = 30
+_TRAITS = {"rule": 300, "origin": 30, "links": 12, "role": 6, "kind": 40, "day": 2, "form": 4}
+_TIES = ("host", "account", "beginning")  # which some alerts of a queue share
+_SAME_TIE = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +21,10 @@ class Candidate:
 
     Attributes:
         origin: Where its session began, and whether it takes a ticket or a list to clear that.
+        beginning: The event with which it began.
         links: The number of machines and tunnels on the way back there.
         role: That of its machine.
-        kind: That of its account.
+        kind: That of its account, and whether the holder is technical staff.
         form: The first word of its detail, such as a command's parent.
         proofs: If it is true, the other steps that the trail shows and that would prove it.
     """
@@ -33,6 +35,7 @@ class Candidate:
     account: str
     rule: str
     origin: str
+    beginning: int
     links: int
     role: str
     kind: str
@@ -65,6 +68,7 @@ def _true(dice: Dice, level: Level, options: list[Candidate], wanted: int) -> li
         alerted = {each.deed for each in chosen}
         places = Counter((each.host, each.account) for each in chosen)
         intruders = Counter(each.deed.intruder for each in chosen)
+        beginnings = Counter(each.beginning for each in chosen)
         options = [
             each
             for each in options
@@ -77,6 +81,7 @@ def _true(dice: Dice, level: Level, options: list[Candidate], wanted: int) -> li
             each: (1 + 7 * level.distance) ** each.links
             / (1 + intruders[each.deed.intruder])
             / (1 + 30 * level.distance) ** places[each.host, each.account]
+            / (1 + 5 * level.distance) ** beginnings[each.beginning]
             / 1000 ** (places[each.host, each.account] >= _MOST_AT_ONE_PLACE)
             for each in options
         }
@@ -87,14 +92,18 @@ def _true(dice: Dice, level: Level, options: list[Candidate], wanted: int) -> li
 def _shadow(
     dice: Dice, level: Level, models: Sequence[Candidate], honest: list[Candidate]
 ) -> list[Candidate]:
-    """Take a false alert for each true one. Where those share a machine or account, so do these."""
+    """Take a false alert for each true one. Where those share a tie, so do these."""
     pairs: list[tuple[Candidate, Candidate]] = []
     for model in models:
-        hosts = {copy.host for other, copy in pairs if other.host == model.host}
-        accounts = {copy.account for other, copy in pairs if other.account == model.account}
+        ties = {
+            (tie, getattr(copy, tie))
+            for other, copy in pairs
+            for tie in _TIES
+            if getattr(other, tie) == getattr(model, tie)
+        }
         weights = {}
         for each in honest:
-            weight = _SAME_NEIGHBOUR ** ((each.host in hosts) + (each.account in accounts))
+            weight = _SAME_TIE ** sum((tie, getattr(each, tie)) in ties for tie in _TIES)
             for trait, factor in _TRAITS.items():
                 weight *= factor if getattr(each, trait) == getattr(model, trait) else 1
             weights[each] = weight ** (1 + level.likeness)
