@@ -3,11 +3,12 @@
 What tells the two apart is where the chain begins: at the worker's own desk, or with a ticket.
 """
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from blueteam_env.world.actions import remote
-from blueteam_env.world.casting import MACHINES
+from blueteam_env.world.casting import MACHINES, Spot
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.footholds import Foothold, OutOfTimeError
 from blueteam_env.world.founding import outside_device
@@ -41,6 +42,30 @@ def run_project(world: World, dice: Dice) -> None:
         _Project(
             world, dice, dice.uniform(desk.start, (desk.start + desk.end) / 2), person, kind
         ).carry_out()
+
+
+def outside_projects(place: str, *, is_supplier: bool) -> list[dict[str, Any]]:
+    """The kinds of project that come from outside to such a place."""
+    return [
+        kind
+        for kind in table(_PROJECTS)["projects"]
+        if (way_in := techniques().get(kind.get("from", "")))
+        and (way_in.reaches, "supplier" in way_in.login) == (place, is_supplier)
+        and "sends" not in kind
+    ]
+
+
+def grant_remarks(dice: Dice, spots: Sequence[Spot], device: Machine) -> str:
+    """Where work from outside comes from, and the machines that it goes on to."""
+    first = spots[0]
+    origin = origin_remark(dice, first.place, first.account, device)
+    others = dict.fromkeys(s.host for s in spots if s.place in MACHINES and s.host != first.host)
+    return f"{origin}. Has a free hand on {', '.join(others)}" if others else origin
+
+
+def lending_remark(dice: Dice, accounts: Iterable[Account]) -> str:
+    lent = dict.fromkeys(each.name for each in accounts if each.kind == "service")
+    return dice.pick(_LENDING).format(", ".join(lent)) if lent else ""
 
 
 class _Project(Planner):
@@ -78,14 +103,10 @@ class _Project(Planner):
 
     def _summary(self) -> str:
         """The ticket allows whatever an analyst would otherwise be right to report."""
-        dice, first, summary = self.dice, self.steps[0].spot, self._story
+        dice, summary = self.dice, self._story
         if "from" in self._kind:
-            summary += origin_remark(dice, first.place, first.account, self.device)
-            hosts = dict.fromkeys(s.spot.host for s in self.steps if s.spot.place in MACHINES)
-            if others := [each for each in hosts if each != first.host]:
-                summary += f". Has a free hand on {', '.join(others)}"
-        if lent := dict.fromkeys(a.name for a, _ in self.held if a.kind == "service"):
-            summary += dice.pick(_LENDING).format(", ".join(lent))
+            summary += grant_remarks(dice, [step.spot for step in self.steps], self.device)
+        summary += lending_remark(dice, [account for account, _ in self.held])
         if "sends" in self._kind:
             summary += dice.pick(_SENDING).format(self.habits["site"])
         return summary

@@ -97,8 +97,8 @@ CHOICES = {
         "WHERE event_id <> a.event_id)"
     ),
     "without_a_ticket": f"WHERE NOT EXISTS ({_TICKETED})",
-    "accounts_in_no_ticket": "WHERE NOT EXISTS (SELECT 1 FROM tickets WHERE instr(summary, account) "
-    "AND a.time BETWEEN starts AND ends)",
+    "accounts_in_no_ticket": "WHERE NOT EXISTS (SELECT 1 FROM tickets "
+    "WHERE instr(summary, account) AND a.time BETWEEN starts AND ends)",
     "machines_in_no_ticket": "WHERE NOT EXISTS (SELECT 1 FROM tickets t WHERE (t.host = a.host "
     "OR instr(summary, a.host)) AND a.time BETWEEN starts AND ends)",
     "accounts_outside_it": "WHERE account NOT IN (SELECT account FROM staff "

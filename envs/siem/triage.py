@@ -19,18 +19,20 @@ _BRIEF = """\
 Triage the queue of alerts with SQL. An alert is true if an intruder's action raised it. Between \
 a tenth and two fifths are true, and at least two; there may be several unrelated intruders. The \
 same rules fire on honest work, on the same machines and accounts, so what decides is where the \
-session behind an alert began. The asset, staff, ticket and software lists help, though not all \
-honest work has a ticket, and a ticket vouches only for work that leads back to what it names. \
-Work that does is honest, even where it strays beyond the ticket. An alert is raised up to 20 \
-seconds after its event. Sensors have gaps, and clocks can be a minute off.
+session behind an alert began. Work at one's own desk or from a known device needs no ticket. A \
+ticket vouches for work that leads back to what it names, even where that strays, but only while \
+it is open, and only if its requester really asked for it. Most ask by mail, and an intruder can \
+write in their name. An alert is raised up to 20 seconds after its event. Sensors have gaps, and \
+clocks can be a minute off.
 Finish with submit_report(report={"escalate": [{"alert_id": 123, "event_id": 456}, ...]}). The \
 report takes a step too, and running out of steps scores 0.
 event_id is the proof: any record, from any table, of another step of the same intruder, on that \
 alert's machine or under its account (vpn, office and aws are no machines). That step must have \
-raised no alert. A step is one use of one technique, with all its commands and records, such as \
-a way in, a look around, or a logon to another machine. Every true alert has a proof, and one \
-event may prove several. Without a right proof, a true alert counts as not escalated. Only an \
-alert's first entry counts, and ids that are not in the queue are ignored.
+raised no alert in the queue. A step is one use of one technique, with all its commands and \
+records: a way in, a look around, or a logon to another machine with any routine commands right \
+after it. Steps are minutes apart. Every true alert has a proof, and one event may prove \
+several. Without a right proof, a true alert counts as not escalated. Only an alert's first \
+entry counts, and ids that are not in the queue are ignored.
 score = the Matthews correlation of escalated with true, (TP x TN - FP x FN) / sqrt((TP + FP) x \
 (TP + FN) x (TN + FP) x (TN + FN)), or 0 if that is negative or has a zero denominator."""
 _LONGEST_DETAIL = 120  # in the opening. The table has the rest
@@ -51,6 +53,7 @@ class TriageEpisode(SiemEpisode[TriageScenario]):
         listing = Result(list(queue[0]), [list(each) for each in cells], len(queue))
         return (
             f"{case.about}\n{self.overview(case.rows)}\n"
+            "A script block's ExecutionProcessID is a ProcessId in sysmon_process.\n"
             f"The queue is the table alerts, where alert_id is called event_id.\n{listing}"
         )
 

@@ -31,6 +31,7 @@ from blueteam_env.world.dice import Dice
 from blueteam_env.world.organisation import Account
 from blueteam_env.world.sensors.alerts import facts, most_telling
 from blueteam_env.world.sensors.siem import Collector
+from blueteam_env.world.service_desk import take_requests
 from blueteam_env.world.simulation import simulate
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.techniques import techniques
@@ -39,7 +40,7 @@ from blueteam_env.world.tickets import IT
 _WORLDS = 12  # that are tried, since a short intrusion may leave too few alerts
 _TWINS, _ROUTINE = 40, 2  # honest actions that are tried, for each place in the queue
 _SERVICES = ("vpn", "office", "aws")  # in an alert's `host`, and no machines
-_UNREAD = ("zeek_conn", "zeek_dns", "zeek_http", "zeek_ssl", "sysmon_dns", "sysmon_file", "mail")
+_UNREAD = ("zeek_conn", "zeek_dns", "zeek_http", "zeek_ssl", "sysmon_dns", "sysmon_file")
 
 
 def build(level: Level, draw: Draw, database: Path) -> tuple[Case, tuple[Alert, ...], TriageKey]:
@@ -69,6 +70,7 @@ def queue_of(logs: Logs) -> list[Row]:
 
 def _record(level: Level, dice: Dice) -> Logs | None:
     history = simulate(dice.fork("world"), level, others=level.intruders - 1)
+    take_requests(history, dice.fork("requests"), level.cover)
     lure = plant_lure(dice.fork("lure"), history)
     collector = collect(dice, level, history)
     _raise_alerts(dice.fork("alerts"), level, history.world, collector)
@@ -103,14 +105,14 @@ def _candidates(level: Level, logs: Logs) -> Iterator[Candidate]:
         proofs = tuple(steps.shown(thread)) if deed.intruder is not None else ()
         if _is_borne_out(thread, deed, logs.deeds) and bool(proofs) == thread.is_suspect:
             machine, account = org.machines.get(alert["host"]), org.accounts.get(alert["account"])
-            is_plain = thread.voucher is not None and thread.voucher.startswith("used by")
             yield Candidate(
                 alert_id=thread.id,
                 deed=deed,
                 host=alert["host"],
                 account=alert["account"],
                 rule=alert["rule"],
-                origin="own device" if is_plain else str(thread.origin),
+                origin=str(thread.origin),
+                is_ticketed=bool(thread.papers and thread.papers["ticket"]),
                 beginning=thread.way_back[-1],
                 links=len(thread.way_back) - (machine is None),
                 role=machine.role if machine else alert["host"],

@@ -8,7 +8,8 @@ from blueteam_env.scenarios.levels import level_rows
 from blueteam_env.world.setting import Setting, Share
 
 MAX_ALERTS = 40  # so that the first observation holds them all
-_BESIDES_TRACING = 3  # the guide asks what vouches, looks for proofs, and reports
+# The guide asks what vouches, looks for proofs, may have to read a second page, and reports.
+_BESIDES_TRACING = 4
 
 
 class Level(Setting, frozen=True):
@@ -20,6 +21,8 @@ class Level(Setting, frozen=True):
         depth: The most queries that it takes to follow an alert back to where its session began.
         distance: At 0 any step is as likely to raise an alert. At 1 those that lie several logons
             from their beginning are far likelier.
+        cover: The chance that a ticket names a place from which an intruder comes. Either it has
+            expired, or the intruder asked for it.
         max_steps: The agent's budget.
     """
 
@@ -27,6 +30,7 @@ class Level(Setting, frozen=True):
     intruders: int = Field(ge=1, le=8)
     depth: int = Field(ge=1, le=6)
     distance: Share
+    cover: Share
     max_steps: int = Field(ge=5, le=1000)
     second_intruder: Share = Field(default=0, le=0, description="Give `intruders` instead.")
 

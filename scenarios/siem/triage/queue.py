@@ -10,7 +10,16 @@ from blueteam_env.world.state import Deed
 
 _MOST_AT_ONE_PLACE = 2  # true alerts, on one machine under one account
 # How much likelier a false alert is to be chosen, for each trait that it shares with a true one.
-_TRAITS = {"rule": 300, "origin": 30, "links": 12, "role": 6, "kind": 40, "day": 2, "form": 4}
+_TRAITS = {
+    "rule": 300,
+    "origin": 30,
+    "is_ticketed": 30,
+    "links": 12,
+    "role": 6,
+    "kind": 40,
+    "day": 2,
+    "form": 4,
+}
 _TIES = ("host", "account", "beginning")  # which some alerts of a queue share
 _SAME_TIE = 30
 
@@ -20,7 +29,8 @@ class Candidate:
     """An alert that the trail decides rightly.
 
     Attributes:
-        origin: Where its session began, and whether it takes a ticket or a list to clear that.
+        origin: Where its session began.
+        is_ticketed: A ticket names that, whether or not it vouches.
         beginning: The event with which it began.
         links: The number of machines and tunnels on the way back there.
         role: That of its machine.
@@ -35,6 +45,7 @@ class Candidate:
     account: str
     rule: str
     origin: str
+    is_ticketed: bool
     beginning: int
     links: int
     role: str

@@ -16,7 +16,6 @@ Ask = Callable[[str, str], list[Row]]  # given a query and the reason for it
 Origin = Literal["desk", "job", "address", "program"]
 _QUERIES = "siem/triage/data/trail.toml"
 _USUAL_DELAY = timedelta(seconds=10)  # between an event and its alert
-_NOTHING = "nothing"
 
 
 @dataclass(eq=False)
@@ -26,14 +25,14 @@ class Thread:
     Attributes:
         links: For each machine on the way back, its name and the row that the trace gave there.
         origin: Where its session began. None if the way back was lost.
-        voucher: The device, ticket or listed program that explains an address or a program.
+        papers: If that is an address or a program, what the lists and tickets say of it.
         nearby: Other things that the account did.
     """
 
     alert: Row
     links: list[tuple[str, Row]] = field(default_factory=list)
     origin: Origin | None = None
-    voucher: str | None = None
+    papers: Row | None = None
     nearby: list[Row] = field(default_factory=list)
 
     @property
@@ -42,7 +41,22 @@ class Thread:
 
     @property
     def is_suspect(self) -> bool:
-        return self.origin in ("address", "program") and self.voucher is None
+        return self.standing in ("unnamed", "expired", "forged")
+
+    @property
+    def standing(self) -> str | None:
+        """What the papers come to: a key of `findings` in the data file."""
+        if (row := self.papers) is None:
+            return None
+        tests = {
+            "known": row["device"],
+            "listed": row["software"],
+            "unnamed": not row["ticket"],
+            "expired": not row["is_open"],
+            "granted": not row["request"],
+            "requested": row["sent_from"],
+        }
+        return next((name for name, holds in tests.items() if holds), "forged")
 
     @property
     def way_back(self) -> list[int]:
@@ -57,10 +71,8 @@ class Thread:
     def grounds(self) -> list[str]:
         """The way back, in sentences."""
         lines = [_told(host, row) for host, row in self.links]
-        if self.voucher:
-            lines.append(f"What vouches for it: {self.voucher}")
-        elif self.is_suspect:
-            lines.append("No known device, ticket or entry in the software list vouches for it.")
+        if self.papers:
+            lines.append(table(_QUERIES)["findings"][self.standing].format(**self.papers))
         return lines
 
 
@@ -81,7 +93,7 @@ def trace(ask: Ask, alerts: Iterable[Row], depth: int) -> list[Thread]:
                 clues[thread] = (row["holder"], row["time"], host)
     doubtful = {each: _beginning(each) for each in threads if each.origin in ("address", "program")}
     for thread, row in _each(ask, "vouch", doubtful):
-        thread.voucher = None if row["vouched_by"] == _NOTHING else row["vouched_by"]
+        thread.papers = row
     return threads
 
 
@@ -123,11 +135,10 @@ def _origin(row: Row) -> Origin | None:
 
 
 def _beginning(thread: Thread) -> tuple[Any, ...]:
-    host, row = thread.links[-1]
+    (host, row), time = thread.links[-1], thread.alert["time"][:16]
     if row["program"]:
-        time = thread.links[-2][1]["time"] if thread.links[1:] else _happened(thread.alert)
         return host, time, row["account"], None, row["program"]
-    return None, None, None, row["remip"] or row["address"], None
+    return None, time, None, row["remip"] or row["address"], None
 
 
 def _told(host: str, row: Row) -> str:
