@@ -16,7 +16,11 @@ ENVIRONMENT = Environment(
             max_steps=100,
             generator="blueteam_env.scenarios.incident.generator:generate",
             reference_bar=0.90,
-            shortcut_bar=0.40,
+            shortcut_bar=0.25,  # one source's own quarter: the links must need a second source
+            fair_shortcuts={
+                f"{source}_analyst": "it answers one source's part, so it can earn only a quarter"
+                for source in ("packet", "host", "gateway")
+            },
         ),
     ),
     action_model=IncidentAction,

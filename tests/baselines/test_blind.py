@@ -32,5 +32,5 @@ def test_one_accepted_action_is_repeated_until_the_last_step_submits(environment
     *played, (report, last) = steps(environment, "repeat_one_action", 0)
     assert (report, last.steps_remaining) == ({"action_type": "submit_report"}, 0)
     from_first_accepted = dropwhile(lambda step: step[1].action_error, played)
-    assert len({str(action) for action, _ in from_first_accepted}) <= 1
+    assert len({str(action) for action, _ in from_first_accepted}) == 1
     assert len({action["action_type"] for action, _ in played}) == 1

@@ -121,10 +121,16 @@ def test_each_phase_has_a_timed_trace_and_no_one_time_fits_two(breached):
 
 
 def test_the_expert_intruder_leaves_no_history(breached):
-    for host in (each for each in breached if each.tier == "expert"):
-        history = text(host, f"^/(root|home/{host.key.report.compromised_user})/.*_history$")
-        for time in re.findall(r"(?m)^#(\d+)$", history):
-            assert not any(start <= int(time) <= end for start, end in host.key.spans.values())
+    during = [
+        any(start <= int(time) <= end for start, end in host.key.spans.values())
+        for host in breached
+        if host.tier == "expert"
+        for time in re.findall(
+            r"(?m)^#(\d+)$",
+            text(host, f"^/(root|home/{host.key.report.compromised_user})/.*_history$"),
+        )
+    ]
+    assert set(during) == {False}
 
 
 def test_the_loudest_guesser_never_gets_in(hosts):
