@@ -15,7 +15,35 @@ _DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
 
 
 class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{name.upper()}"):
-    """A plain model: importing pydantic-settings would add a third to the start-up time."""
+    """A plain model: importing pydantic-settings would add a third to the start-up time.
+
+    Attributes:
+        salt: A secret that changes every generated scenario, so that nobody else can rebuild them.
+        token: If it is set, the server demands it and the clients send it.
+        scenarios: A folder of scenario files to add as tasks, as with `--scenarios`.
+        sealed: Tell only the final score of a validation or test episode, as with `--sealed`.
+        origins: Other sites whose pages may call the server, with commas between them.
+        max_message_bytes: The size of a WebSocket frame or a request's body. A frame of over 32
+            times this, and over 32 MiB, closes the socket.
+        max_nesting: How deep the JSON of a message may be.
+        max_string_length: The characters in any string of an action.
+        max_list_length: The items in any list or object of an action. A whole message may hold
+            three times as many JSON values.
+        max_filter_length: The characters in a display filter.
+        max_regex_length: The characters in a regex.
+        max_regex_memory: The bytes that RE2 may use for one regex.
+        max_rules: The gateway rules in one episode.
+        max_packet_sessions: The groups of packets that an agent may make in one episode.
+        max_sessions: The live sessions of one worker, on `/ws`, HTTP and MCP together.
+        max_memory_mb: The megabytes of scenarios and episodes that one worker may hold.
+        idle_seconds: How long a session may be silent before it is freed.
+        grace_seconds: How long running episodes get after SIGTERM. The default fits `docker stop`.
+        cached_scenarios: The scenarios kept in memory, so that a group of rollouts builds one once.
+        cache_dir: Where built scenarios are kept, if not in `~/.cache/blueteam_env`.
+        max_cache_mb: The mebibytes of built scenarios on disk.
+        helpers: The processes that build scenarios with levels for one worker. As many more run
+            queries.
+    """
 
     salt: SecretStr = SecretStr("")
     token: SecretStr = SecretStr("")
@@ -40,7 +68,7 @@ class Settings(BaseModel, frozen=True, alias_generator=lambda name: f"BLUETEAM_{
     cached_scenarios: int = Field(64, gt=0)
     cache_dir: Path | None = None
     max_cache_mb: int = Field(2048, gt=0)
-    helpers: int = Field(2, gt=0, le=256)  # processes that build worlds, and as many for queries
+    helpers: int = Field(2, gt=0, le=256)
 
     @field_validator("origins", mode="before")
     @classmethod

@@ -1,9 +1,13 @@
 """The manual's links lead somewhere, and its examples run."""
 
+import json
 import re
 
 import pytest
 from servers import ROOT
+
+from blueteam_env import make
+from blueteam_env.scripts.build_docs import refreshed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 CODE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -56,3 +60,31 @@ def test_an_example_runs_and_prints_what_its_comments_say(code, server, capsys):
     exec(re.sub(r"http://(localhost|127.0.0.1):8000", server.url, code), {"__name__": "__main__"})
     printed = capsys.readouterr().out.splitlines()
     assert set(re.findall(r"^ *print\(.*  # ([\d.]+)$", code, re.MULTILINE)) <= set(printed)
+
+
+def test_the_generated_parts_are_current():
+    texts = {name(page): page.read_text(encoding="utf-8") for page in PAGES}
+    stale = [page for page, text in texts.items() if refreshed(text) != text]
+    assert stale == [], "run python scripts/build_docs.py"
+
+
+def test_a_stale_part_is_replaced_and_the_prose_is_kept():
+    page = refreshed("Before.\n<!-- generated: settings -->\nStale.\n<!-- end -->\nAfter.\n")
+    assert "| `BLUETEAM_MAX_RULES` | 64 |" in page
+    assert re.findall("Before|Stale|After", page) == ["Before", "After"]
+
+
+def test_the_worked_hunt_shows_what_its_actions_return():
+    blocks = CODE.findall((ROOT / "docs" / "worked-hunt.md").read_text(encoding="utf-8"))
+    env = make("siem/hunt@2")
+    seen = env.reset(seed=0)
+    for language, code in blocks:
+        if language == "sql":
+            seen = env.step({"action_type": "query", "sql": code})
+        elif language == "json":
+            seen = env.step({"action_type": "submit_report", "report": json.loads(code)})
+        elif language == "text" and seen.steps_remaining == 16:  # an excerpt of the opening
+            assert set(code.splitlines()) - {"…"} <= set(seen.output.splitlines())
+        elif language == "text":
+            assert code.split() == seen.output.split()
+    assert (seen.score, seen.steps_remaining) == (pytest.approx(1), 8)

@@ -10,10 +10,11 @@ from blueteam_env.world.techniques import Technique, techniques
 def entries() -> list[Entry]:
     found = list(techniques().values())
     ordered = sorted(found, key=lambda each: (not each.login, each.tactic))
-    return [*map(_entry, ordered), *(_goal(name, goal, found) for name, goal in goals().items())]
+    aims = (_goal(name, goal, found) for name, goal in goals().items())
+    return [*map(technique_entry, ordered), *aims]
 
 
-def _entry(technique: Technique) -> Entry:
+def technique_entry(technique: Technique) -> Entry:
     kind = "A way in" if technique.login else technique.tactic.capitalize()
     story = technique.twin.stories[0].replace("{", "`{").replace("}", "}`")
     summary = f"{kind}. Its honest twin: {story}."

@@ -1,15 +1,21 @@
+import pytest
 from everything import REGISTRY
 
 from blueteam_env import make
 from blueteam_env.scripts.build_catalogue import PAGE, catalogue, page
 
 
+@pytest.fixture(scope="module")
+def sections():
+    return catalogue()
+
+
 def test_the_page_is_up_to_date():
-    assert PAGE.read_text(encoding="utf-8") == page()
+    assert PAGE.read_text(encoding="utf-8") == page(), "run python scripts/build_docs.py"
 
 
-def test_at_least_thirty_techniques_occur_in_scenarios_and_all_are_catalogued():
-    listed = {t for section in catalogue().values() for entry in section for t in entry.techniques}
+def test_at_least_thirty_techniques_occur_in_scenarios_and_all_are_catalogued(sections):
+    listed = {t for section in sections.values() for entry in section for t in entry.techniques}
     rendered = set()
     for task in REGISTRY.tasks():
         for index in range(10):
@@ -17,6 +23,16 @@ def test_at_least_thirty_techniques_occur_in_scenarios_and_all_are_catalogued():
             rendered.update(episode.grade().breakdown["techniques"])
     assert len({technique.partition(".")[0] for technique in rendered}) >= 30
     assert rendered <= listed
+
+
+@pytest.mark.parametrize("level", [1, pytest.param(6, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("task", ["packet/enterprise", "host/enterprise", "gateway/enterprise"])
+def test_an_enterprise_tasks_techniques_are_in_its_own_section(task, level, sections):
+    env, rendered = make(f"{task}@{level}"), set()
+    for seed in range(level):
+        env.reset(seed=seed, view="text")
+        rendered.update(env.truncate().score_breakdown["techniques"])
+    assert set() < rendered <= {each for entry in sections[task] for each in entry.techniques}
 
 
 def test_a_revoked_technique_is_shown_with_its_successor_and_the_version():

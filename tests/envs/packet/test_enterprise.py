@@ -12,7 +12,6 @@ from blueteam_env.baselines.agent import act
 from blueteam_env.envs.registry import Registry
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.packets.tables import schema
-from blueteam_env.scenarios.packet.enterprise.levels import Level
 from blueteam_env.scenarios.packet.enterprise.scenario import stages
 
 FIRST = "packet/enterprise@1"
@@ -147,7 +146,6 @@ def test_a_missing_file_is_named(exported, suffix):
         make("packet/copy", scenarios=exported)
 
 
-def test_the_manual_names_every_tag_table_and_attribute():
+def test_the_manual_names_every_tag_and_table():
     page = (ROOT / "docs" / "packet-enterprise.md").read_text("utf-8")
-    attributes = Level.model_fields.keys() - {"twins", "gaps", "skew"}
-    assert [x for x in (*stages(), *schema(), *attributes) if f"`{x}`" not in page] == []
+    assert [x for x in (*stages(), *schema()) if f"`{x}`" not in page] == []

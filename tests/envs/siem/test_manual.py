@@ -10,7 +10,6 @@ from servers import ROOT
 from blueteam_env import make
 from blueteam_env.envs.registry import Registry
 from blueteam_env.evidence.siem.functions import ALLOWED
-from blueteam_env.scenarios.siem.levels import Level
 
 LEVELS, SQL = ((ROOT / "docs" / name).read_text("utf-8") for name in ("levels.md", "sql.md"))
 
@@ -25,8 +24,7 @@ def table(page, header):
     return [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines]
 
 
-def test_every_attribute_and_function_is_listed():
-    assert {name for name, *_ in table(LEVELS, "attribute")} == set(Level.model_fields)
+def test_every_function_is_listed():
     assert {name for _, names in table(SQL, "kind") for name in names.split()} == ALLOWED
 
 
