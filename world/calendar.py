@@ -28,10 +28,11 @@ def plan_days(world: World, dice: Dice) -> None:
 
 
 def _office_addresses(world: World, dice: Dice) -> list[dict[Machine, str]]:
-    """Each workstation's address in the office, by day."""
+    """Each workstation's address in the office, by day. One that has an address keeps it."""
     stations = world.org.roles["workstation"]
     pool = [f"{world.org.network}.{30 + n // 230}.{20 + n % 230}" for n in range(2 * len(stations))]
-    days = [dict(zip(stations, dice.shuffled(pool), strict=False))]
+    fixed = {each: each.address(0) for each in stations if each.leases}
+    days = [dict(zip(stations, dice.shuffled(pool), strict=False)) | fixed]
     laptops = [each for each in stations if each.is_laptop and world.setting.churn]
     for _ in range(world.setting.days):
         swapped = dice.shuffled(days[0][each] for each in laptops)

@@ -14,7 +14,7 @@ Prepare = Callable[[Path, int], Sequence[str | Path]]
 
 def compare(title: str, prepare: Prepare) -> None:
     """Print one table row. The command's start-up is measured too, and taken off the times."""
-    start_up, _ = _measure(["--help"])
+    start_up, _ = measure(["--help"])
     (small_time, small_memory), (large_time, large_memory) = (
         _import(prepare, scale) for scale in (1, 10)
     )
@@ -28,10 +28,10 @@ def compare(title: str, prepare: Prepare) -> None:
 
 def _import(prepare: Prepare, scale: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
-        return _measure([*prepare(Path(folder), scale), "--out", Path(folder, "out")])
+        return measure([*prepare(Path(folder), scale), "--out", Path(folder, "out")])
 
 
-def _measure(arguments: Sequence[str | Path]) -> tuple[float, float]:
+def measure(arguments: Sequence[str | Path]) -> tuple[float, float]:
     """CPU seconds and peak resident megabytes."""
     command = [sys.executable, "-m", "blueteam_env", "import", *map(str, arguments)]
     with tempfile.TemporaryFile() as log:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import partial
 from pathlib import Path
@@ -11,11 +12,14 @@ import typer
 
 from blueteam_env.cli.importing import shared
 from blueteam_env.cli.options import Force, Json
+from blueteam_env.envs.environment import Task
 from blueteam_env.errors import InputError
+from blueteam_env.scenarios.files import Contents
 
 if TYPE_CHECKING:
-    from blueteam_env.graders.siem import HuntKey
+    from blueteam_env.scenarios.importers.logs.key import KeyFile
     from blueteam_env.scenarios.importers.logs.reader import Imported
+    from blueteam_env.scenarios.siem.background.profile import Profile
 
 _TIER = "hunt@5"
 _NO_KEY = "with no --key the task is a clean one, on which only an empty report scores"
@@ -38,8 +42,20 @@ def logs(
     key: Annotated[
         Path | None, typer.Option(metavar="KEY.json", help="The steps of a real intrusion.")
     ] = None,
+    inject: Annotated[
+        str | None, typer.Option(metavar="TASK", help="Add the intruder of this siem/hunt level.")
+    ] = None,
+    background: shared.AsBackground = False,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORD|SQL",
+            help="With --inject: real events that count neither way, by a word or a condition.",
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Which intrusion --inject adds.")] = 0,
     max_steps: Annotated[
-        int | None, typer.Option(min=5, max=1000, help="The agent's budget. [default: hunt@5's]")
+        int | None, typer.Option(min=5, max=1000, help="With --key: the agent's budget.")
     ] = None,
     timezone: Zone = None,
     out: shared.Out = shared.DEFAULT_OUT,
@@ -49,24 +65,103 @@ def logs(
     as_json: Json = False,
 ) -> None:
     """Turn Windows, network and cloud logs into a siem task."""
-    from blueteam_env.graders.siem import HuntKey
-    from blueteam_env.scenarios.importers.logs.key import read_key, resolve_key
+    from blueteam_env.scenarios.importers.logs.key import read_key
     from blueteam_env.scenarios.importers.logs.reader import files_in, import_files
 
+    task = shared.injected_task("siem", inject, background=background)
+    if task and (key or max_steps):
+        raise InputError("--inject makes the key and sets the budget; drop --key and --max-steps")
+    if ignore and not task:
+        raise InputError("--ignore needs --inject; in a key, list such events under neutral")
     name, paths = name or shared.default_name(files[0]), files_in(files)
     key_file, zone = read_key(key) if key else None, zone_named(timezone)
     with tempfile.TemporaryDirectory(prefix="blueteam-") as scratch:
         with shared.progress_bar(paths) as progress:
             imported = import_files(paths, Path(scratch, "logs"), zone=zone, progress=progress)
-        summary, warnings = _summary(imported), imported.warnings
-        graded = resolve_key(key_file, imported.database) if key_file else HuntKey(steps=())
-        if key:
-            summary["steps"] = [f"{s.name} ({len(s.event_ids)} events)" for s in graded.steps]
+        made = _Import(imported, _summary(imported), list(imported.warnings))
+        if task is None:
+            made.with_key(key_file, max_steps)
+        elif background:
+            made.as_background(task, ignore or [])
+        else:
+            made.with_intruder(task, ignore or [], seed)
         if not dry_run:
-            contents, sources = _files(imported, graded, max_steps), [*paths, *filter(None, [key])]
-            summary |= shared.save("siem", contents, out, name, force=force, sources=sources)
-            warnings += [] if key else [_NO_KEY]
-    shared.report(summary, warnings, as_json=as_json)
+            sources = [*paths, *filter(None, [key])]
+            made.summary |= shared.save("siem", made.files, out, name, force=force, sources=sources)
+            made.warnings += [] if key or task else [_NO_KEY]
+    shared.report(made.summary, made.warnings, as_json=as_json)
+
+
+@dataclass
+class _Import:
+    """A task's files in the making, with what is to be said of them."""
+
+    imported: "Imported"
+    summary: dict[str, Any]
+    warnings: list[str]
+    files: Contents = field(default_factory=dict)
+
+    def with_key(self, file: "KeyFile | None", max_steps: int | None) -> None:
+        from blueteam_env.graders.siem import HuntKey
+        from blueteam_env.scenarios.importers.logs.key import resolve_key
+
+        case, database = self.imported.case, self.imported.database
+        key = resolve_key(file, database) if file else HuntKey(steps=())
+        if file:
+            self.summary["steps"] = [f"{s.name} ({len(s.event_ids)} events)" for s in key.steps]
+        self._as_scenario(tier=_TIER, key=key, case=case, database=database, max_steps=max_steps)
+
+    def with_intruder(self, task: Task, ignore: list[str], seed: int) -> None:
+        from blueteam_env.scenarios.draws import Draw
+        from blueteam_env.scenarios.siem.background.generator import build
+        from blueteam_env.scenarios.siem.levels import Level
+        from blueteam_env.world.dice import Dice
+
+        assert task.attributes
+        recording, profile = self.imported.database, self._profile(task, ignore)
+        database, draw = recording.with_name("injected"), Draw(Dice(f"logs {seed}".encode()))
+        case, key = build(Level(**task.attributes), draw, recording, profile, database)
+        self.summary["steps"] = len(key.steps)
+        self._as_scenario(tier=task.name, key=key, case=case, database=database)
+
+    def as_background(self, task: Task, ignore: list[str]) -> None:
+        from blueteam_env.scenarios.backgrounds.file import background_document
+        from blueteam_env.scenarios.siem.background.cache import PROFILE, RECORDING, Settings
+
+        settings = Settings(events=self.imported.events, ignore=ignore)
+        self.files = {
+            RECORDING: _pieces(self.imported.database),
+            PROFILE: self._profile(task, ignore).model_dump_json().encode(),
+            ".json": background_document("siem", task.name, settings),
+        }
+        self.summary["background_for"] = f"siem/{task.name}"
+
+    def _profile(self, task: Task, ignore: list[str]) -> "Profile":
+        from blueteam_env.scenarios.importers.logs.key import ignored_events
+        from blueteam_env.scenarios.siem.background.profile import learn
+
+        assert task.attributes
+        database = self.imported.database
+        profile = learn(database, self.imported.case, ignored_events(database, ignore))
+        self.summary |= {
+            "machines": len(profile.cast.hosts),
+            "accounts": len({*profile.cast.accounts, *profile.cast.cloud_users}),
+            "ignored": len(profile.ignored.event_ids),
+        }
+        hours, days = (profile.last - profile.first) / 3600, task.attributes["days"]
+        if hours < 12 * days:
+            self.warnings.append(
+                f"the logs span {hours:.2f} hours and siem/{task.name} lasts {24 * days}, so most "
+                "of each scenario's time holds only simulated work"
+            )
+        return profile
+
+    def _as_scenario(self, **parts: Any) -> None:
+        from blueteam_env.scenarios.siem.files import document_of
+        from blueteam_env.scenarios.siem.scenario import HuntScenario
+
+        scenario = HuntScenario(**parts)
+        self.files = {".json": document_of(scenario), ".sqlite": _pieces(scenario.database)}
 
 
 def zone_named(name: str | None) -> tzinfo | None:
@@ -87,16 +182,6 @@ def _summary(imported: "Imported") -> dict[str, Any]:
         "skipped": imported.skipped.reasons.total(),
         "skipped_because": dict(imported.skipped.reasons),
     }
-
-
-def _files(imported: "Imported", key: "HuntKey", max_steps: int | None) -> dict[str, Any]:
-    from blueteam_env.scenarios.siem.files import document_of
-    from blueteam_env.scenarios.siem.scenario import HuntScenario
-
-    scenario = HuntScenario(
-        tier=_TIER, key=key, case=imported.case, database=imported.database, max_steps=max_steps
-    )
-    return {".json": document_of(scenario), ".sqlite": _pieces(imported.database)}
 
 
 def _pieces(path: Path) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from blueteam_env.envs.environment import Environment, ladder
+from blueteam_env.envs.environment import Backgrounds, Environment, ladder
 from blueteam_env.envs.siem import contain, detect, triage
 from blueteam_env.envs.siem.hunt import HuntEpisode
 from blueteam_env.envs.siem.models import SiemAction, SiemObservation
@@ -41,4 +41,9 @@ ENVIRONMENT = Environment(
     surface="blueteam_env.scenarios.siem.records:surface",
     catalogue="blueteam_env.scenarios.siem.catalogue:entries",
     level_model="blueteam_env.scenarios.siem.levels:Level",
+    backgrounds=Backgrounds(
+        families=("hunt",),
+        generator="blueteam_env.scenarios.siem.background.cache:generate",
+        unseen_form="blueteam_env.evaluation.audit.unseen_logs:unseen_form",
+    ),
 )

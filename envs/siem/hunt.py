@@ -15,9 +15,10 @@ from blueteam_env.graders.grade import Grade
 from blueteam_env.scenarios.siem.recorded import RecordedCase
 from blueteam_env.scenarios.siem.scenario import HuntScenario
 
-_SIMULATED = """\
+_ODDS = "; about one scenario in ten is clean"
+_SIMULATED = f"""\
 Hunt through this organisation's logs with SQL. There may be an intruder, or two unrelated ones, \
-or a member of staff turned thief; about one scenario in ten is clean. Much honest work looks \
+or a member of staff turned thief{_ODDS}. Much honest work looks \
 like an attack, and most alerts are false. The asset, staff, ticket and software lists and the \
 earlier days help to tell them apart, though not all honest work has a ticket, and a ticket \
 vouches only for work that leads back to those it names. Sensors have gaps, \
@@ -47,8 +48,10 @@ class HuntEpisode(SiemEpisode[HuntScenario]):
     _answer: siem.Answer | None = None
 
     def brief(self) -> str:
-        is_recorded = isinstance(self.scenario.case, RecordedCase)
-        return f"{_RECORDED if is_recorded else _SIMULATED}\n{_RULES}"
+        case = self.scenario.case
+        if not isinstance(case, RecordedCase):
+            return f"{_SIMULATED}\n{_RULES}"
+        return f"{_SIMULATED.replace(_ODDS, '') if case.is_background else _RECORDED}\n{_RULES}"
 
     def schema(self) -> Schema:
         case = self.scenario.case

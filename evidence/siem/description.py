@@ -9,6 +9,7 @@ from blueteam_env.evidence.siem.schema import EVENTS, Schema, tables
 
 _EXAMPLE_LENGTH = 80
 _MOST_COLUMNS = 150
+_MOST_NAMES = 4000  # characters, of the columns after those
 _COLUMNS_A_QUERY = 20  # so that neither the query nor its row is too long
 
 
@@ -26,6 +27,8 @@ def describe_table(path: Path, asked: str, schema: Schema | None = None) -> str:
     for column, example in zip(columns, _examples(path, name, columns), strict=True):
         shown = f" Example: {example!r}".replace("\\\\", "\\") if example else ""
         lines.append(f"{column}: {meanings.get(column, '')}{shown}")
+    if others := known[name][_MOST_COLUMNS:]:
+        lines.append(f"And {len(others)} more: {' '.join(others)[:_MOST_NAMES]}")
     return "\n".join(lines)
 
 

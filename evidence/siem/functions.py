@@ -174,7 +174,7 @@ class Meter:
         return getattr(text, name)()
 
 
-@lru_cache(256)
+@lru_cache(8192)  # more patterns than one statement can hold, or each row would compile them anew
 def _like_matcher(pattern: str) -> tuple[Callable[[str], object], int]:
     """A test of lowered ASCII text, and its cost for each character. It never backtracks."""
     if len(pattern) > MAX_PATTERN_LENGTH:

@@ -29,6 +29,7 @@ _ROOMS = (1024, 2048, 4096, 8192)  # bytes
 _MAX_VALUE_BYTES = _ROOMS[-1]
 _MAX_SPILL_BYTES = 256 << 20
 _COUNTED_ROWS = 1000  # past these, SQLite counts the rest without handing them over
+_BESIDE_A_STAR = 20  # columns, so that `SELECT *` works on a user's widest table
 _LIMITS = {
     apsw.SQLITE_LIMIT_LENGTH: _MAX_VALUE_BYTES,
     apsw.SQLITE_LIMIT_LIKE_PATTERN_LENGTH: MAX_PATTERN_LENGTH,
@@ -73,8 +74,12 @@ def run_query(path: Path, sql: str) -> Result:
     raise refusal
 
 
-def all_rows(path: Path, sql: str, objection: Objection | None = None) -> list[Any]:
+def all_rows(
+    path: Path, sql: str, objection: Objection | None = None, *, long_values: bool = False
+) -> list[Any]:
     """Every row of one SELECT of our own that holds an agent's expression, within the same limits.
+
+    With `long_values`, a value may be as long as in a query, and not only a quarter of that.
 
     Raises:
         ActionError: The query is wrong, not allowed, or past a limit.
@@ -82,7 +87,7 @@ def all_rows(path: Path, sql: str, objection: Objection | None = None) -> list[A
     """
     with closing(_Reader(path, objection=objection)) as reader:
         try:
-            return reader.all_rows(sql)
+            return reader.all_rows(sql, _MAX_VALUE_BYTES if long_values else _ROOMS[1])
         except (apsw.Error, ValueError, TypeError) as error:
             raise reader.explain(error, sql) from None
 
@@ -131,9 +136,10 @@ class _Reader:
         self._refusal: str | None = None
         self._statement = ""
         # Sorts spill to files, where the bytes are counted. The first SELECT reads the schema.
-        self._connection.execute(
+        *_, (commas,) = self._connection.execute(
             "PRAGMA mmap_size = 1073741824; PRAGMA temp_store = FILE; "
-            "SELECT 1 FROM sqlite_schema LIMIT 1"
+            "SELECT max(length(sql) - length(replace(sql, ',', ''))) FROM sqlite_schema "
+            "WHERE type = 'table'"
         ).fetchall()
         if indexes_subqueries:
             self._put_views_before_tables()
@@ -141,6 +147,8 @@ class _Reader:
         for limit, value in _LIMITS.items():
             self._connection.limit(limit, value)
             self._plain.limit(limit, value)
+        if isinstance(commas, int) and commas >= _LIMITS[apsw.SQLITE_LIMIT_COLUMN]:
+            self._connection.limit(apsw.SQLITE_LIMIT_COLUMN, commas + _BESIDE_A_STAR)
         self._meter = Meter(self._connection, self._plain)
         self._connection.authorizer = self._authorize
 
@@ -172,11 +180,11 @@ class _Reader:
                 return self._select(sql, room)
         return self._select(sql, _MAX_VALUE_BYTES)
 
-    def all_rows(self, sql: str) -> list[Any]:
+    def all_rows(self, sql: str, room: int) -> list[Any]:
         def vet(cursor: apsw.Cursor, statement: str, _: object) -> bool:
             if statement != sql:
                 raise ActionError("an expression has no semicolon")
-            self._connection.limit(apsw.SQLITE_LIMIT_LENGTH, _ROOMS[1])
+            self._connection.limit(apsw.SQLITE_LIMIT_LENGTH, room)
             return True
 
         with closing(self._connection.cursor()) as cursor:

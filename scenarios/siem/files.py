@@ -86,6 +86,7 @@ class FileCase(Case, frozen=True):
     about: str = "These are an organisation's logs."
     rows: dict[str, int] = Field(default={}, description="Left out, they are counted.")
     headings: dict[str, Heading] | None = Field(default=None, description="Of imported logs.")
+    is_background: bool | None = None
 
 
 class _File(FilePart):
@@ -147,8 +148,9 @@ def tables_beside(path: Path, case: FileCase) -> Iterator[tuple[Path, Case]]:
         if not set(STAMP) <= set(columns.pop(EVENTS, ())):
             raise InputError(f"{database} needs the view {EVENTS}(event_id, time, host, source)")
         rows = case.rows or _row_counts(database, columns)
-        told = case.model_dump(exclude_none=True) | {"rows": rows}
-        yield database, (Case if case.headings is None else RecordedCase).model_validate(told)
+        model = Case if case.headings is None else RecordedCase
+        told = case.model_dump(include=set(model.model_fields), exclude_none=True)
+        yield database, model.model_validate(told | {"rows": rows})
     except FileNotFoundError:
         raise InputError(f"{path} needs its tables beside it, in {database.name}") from None
     except apsw.Error as error:

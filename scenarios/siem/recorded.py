@@ -21,9 +21,11 @@ class Heading(BaseModel, frozen=True, extra="forbid", defer_build=True):
 class RecordedCase(Case, frozen=True):
     """Attributes:
     headings: For each table that has rows.
+    is_background: Simulated work was added to the recording, with the lists that explain it.
     """
 
     headings: dict[str, Heading]
+    is_background: bool = False
 
     @classmethod
     def of(cls, about: str, rows: Mapping[str, int], schema: Schema) -> Self:

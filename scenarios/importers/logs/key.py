@@ -1,5 +1,6 @@
 """Reads a user's key for imported logs, whose steps are event ids or SQL conditions."""
 
+import re
 from collections.abc import Sequence
 from contextlib import closing
 from functools import lru_cache
@@ -17,6 +18,8 @@ from blueteam_env.graders.siem import HuntKey
 from blueteam_env.scenarios.files import FilePart, read_json
 from blueteam_env.scenarios.siem.files import graded_key
 from blueteam_env.validation import explain
+
+_WORD = re.compile(r"[\w.$\\:@/{}-]+")
 
 
 class Selection(FilePart):
@@ -106,6 +109,31 @@ def resolve_key(file: KeyFile, database: Path) -> HuntKey:
         )
     except ValidationError as error:
         raise InputError(f"the key: {explain(error).removeprefix('value: ')}") from None
+
+
+def ignored_events(database: Path, texts: Sequence[str]) -> list[int]:
+    """What `--ignore` selects. Each text is an SQL condition, or a word that events mention."""
+    selections = []
+    for text in texts:
+        if not _WORD.fullmatch(text):
+            selections.append(Selection(where=text))
+        elif mentions := _mentions(database, text):
+            selections.append(Selection(event_ids=mentions))
+        else:
+            raise InputError(f"--ignore: no event mentions {text!r:.200}")
+    return select(database, selections, "--ignore")
+
+
+def _mentions(database: Path, word: str) -> tuple[int, ...]:
+    pattern = re.compile(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])", re.IGNORECASE)
+    with closing(open_database(database)) as connection:
+        return tuple(
+            row[0]
+            for table, names in columns_of(database).items()
+            if names[0] == "event_id" and table != EVENTS
+            for row in connection.execute(f"SELECT * FROM {table}")
+            if pattern.search("\n".join(each for each in row if isinstance(each, str)))
+        )
 
 
 def select(database: Path, selections: Sequence[Selection], what: str) -> list[int]:

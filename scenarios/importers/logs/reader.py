@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from blueteam_env.scenarios.siem.recorded import RecordedCase
 
 MAX_EVENTS = 10_000_000
 MAX_BYTES = 32 * GIB  # of each file, unpacked
-_HELD_ROWS = 2000
+_HELD_ROWS = 5000
 _REMEMBERED_SHAPES = 5000
 _SEVERITIES = {1: "high", 2: "medium"}
 _BARE_GUID = re.compile(r"[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}")
@@ -93,11 +94,13 @@ class _Layout:
 
     def __init__(self, shape: Shape, types: Sequence[type], clock: Clock) -> None:
         self.shape, self.types = shape, types
-        self.kinds = [each for each in shape.kinds if types[each] in (str, int)]
+        kinds = [each for each in shape.kinds if types[each] not in (list, dict)]
+        self.kind: Callable[[list[Any]], Any] = itemgetter(*kinds) if kinds else lambda _: ()
         self.hosts = [each for each in shape.hosts if types[each] is str]
         self.default_host: str | None = shape.rules.get("default_host")
-        self.clocks = [self._clock(each, clock) for each in shape.times]
-        self.routes: dict[tuple[Any, ...], _Route] = {}
+        self.clocks = [(each, self._clock(each, clock)) for each in shape.times]
+        self._unread = clock.unread
+        self.routes: dict[Any, _Route] = {}
 
     def _clock(self, place: int, clock: Clock) -> Callable[[list[Any]], str]:
         name, utc = self.shape.names[place], self.shape.place("timestamp")
@@ -108,11 +111,12 @@ class _Layout:
         return lambda row: clock.read(row[place], is_utc=is_utc)
 
     def time(self, values: list[Any]) -> str | None:
-        for read in self.clocks:
+        for place, read in self.clocks:
             try:
                 return read(values)
             except ValueError:
-                pass
+                if values[place]:
+                    self._unread[str(self.shape.names[place])] += 1
         return None
 
     def host(self, values: list[Any]) -> str | None:
@@ -186,13 +190,11 @@ class _Reader:
             self._unread.append(name)
 
     def _add(self, record: Record, name: str, number: int) -> None:
-        values = list(record.values())
-        types = tuple(map(type, values))
-        if dict in types:
+        values = [*record.values()]
+        layout = self._layouts.get((*record, *map(type, values)))
+        if layout is None:
             record = wrappers.flattened(record)
-            values = list(record.values())
-            types = tuple(map(type, values))
-        layout = self._layouts.get(key := (*record, types)) or self._new_layout(key)
+            values, layout = [*record.values()], self._layout_of(record)
         time = layout.time(values)
         if time is None:
             if layout.shape.source != "other" or not values:
@@ -200,10 +202,10 @@ class _Reader:
                 return
             self._timeless += 1
         host = layout.host(values)
-        kind = tuple([values[place] for place in layout.kinds])
+        kind = layout.kind(values)
         route = layout.routes.get(kind)
         if route is None:
-            route = layout.routes[kind] = _Route(layout, layout.shape.table(kind, name))
+            route = layout.routes[kind] = _Route(layout, layout.shape.table(values, name))
         for place, change in route.changes:
             values[place] = change(values[place])
         for place in route.dropped:
@@ -215,11 +217,14 @@ class _Reader:
         if not self._count % _HELD_ROWS:
             self._flush()
 
-    def _new_layout(self, key: tuple[Any, ...]) -> _Layout:
-        if len(self._layouts) >= _REMEMBERED_SHAPES:
-            self._layouts.clear()
-        layout = self._layouts[key] = _Layout(shape_of(key[:-1]), key[-1], self._clock)
-        return layout
+    def _layout_of(self, flat: Record) -> _Layout:
+        types = [*map(type, flat.values())]
+        key = (*flat, *types)
+        if key not in self._layouts:
+            if len(self._layouts) >= _REMEMBERED_SHAPES:
+                self._layouts.clear()
+            self._layouts[key] = _Layout(shape_of([*flat]), types, self._clock)
+        return self._layouts[key]
 
     def _flush(self) -> None:
         if self._count > MAX_EVENTS:
@@ -248,6 +253,9 @@ class _Reader:
 
     def _warnings(self) -> list[str]:
         counted = {
+            f"values of {name} are no ISO 8601 or Unix time, and were passed over": count
+            for name, count in self._clock.unread.items()
+        } | {
             "times name no zone, and were taken for UTC; give --timezone if they are local": (
                 self._clock.assumed
             ),

@@ -12,6 +12,7 @@ from blueteam_env.world.wordlists import DataFiles
 LONG_VALUES = "long_values"
 _FILES = DataFiles(Path(__file__).parent)
 _MARKUP = re.compile(r"[._]#?attributes(?=\.)")
+_USER_DATA = re.compile(r"(?<=UserData\.)[^.]+\.")  # its one element, which holds the fields
 _LONGEST_NAME = 100
 
 
@@ -46,11 +47,12 @@ class Shape:
     def place(self, name: str) -> int | None:
         return next(iter(_places(self.names, [name])), None)
 
-    def table(self, kind: Sequence[Any], file: str) -> str:
-        """`kind` holds a record's values at `kinds`."""
-        told = [str(each) for each in kind if each not in (None, "")]
+    def table(self, values: Sequence[Any], file: str) -> str:
+        """Of a record with these values. Only those at `kinds` matter."""
+        kind = [str(values[place] or "").strip() for place in self.kinds]
+        told = [*filter(None, kind)]
         if self.rules.get("family") == "windows":
-            return _windows_table(told)
+            return _windows_table(kind[0].removesuffix(".0"), next(filter(None, kind[1:]), ""))
         if self.source == "suricata":
             return "alerts" if told == ["alert"] else _own_table("suricata", *told)
         if self.source == "zeek":
@@ -80,7 +82,7 @@ class Shape:
 
 
 def shape_of(fields: Sequence[str]) -> Shape:
-    plain = [identifier(_MARKUP.sub("", each)) for each in fields]
+    plain = [identifier(_USER_DATA.sub("", _MARKUP.sub("", each))) for each in fields]
     present = {each.lower() for each in (*fields, *plain)}
     source, rules = next(
         (name, rules)
@@ -134,9 +136,8 @@ def _places(names: Sequence[str | None], wanted: Sequence[str]) -> tuple[int, ..
     return tuple(lowered.index(each.lower()) for each in wanted if each.lower() in lowered)
 
 
-def _windows_table(told: Sequence[str]) -> str:
-    """From the event's number, and its channel or else its provider."""
-    number, channel, *_ = (*told, "", "")
+def _windows_table(number: str, channel: str) -> str:
+    """A record that names no channel gives its provider."""
     log = channel.lower().removesuffix("/operational")
     table = catalogue()["channels"].get(log)
     if table is None:

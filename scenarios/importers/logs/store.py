@@ -72,25 +72,27 @@ class Store:
 
     def write(self, batch: Batch) -> None:
         self._make_room(batch)
-        names = ", ".join(map(quoted, ("rowid", "time", "host", *batch.columns)))
+        names = ", ".join(map(quoted, ("event_id", "time", "host", *batch.columns)))
         marks = ", ".join("?" * (len(batch.columns) + 3))
-        insert = f"REPLACE INTO held_{batch.table} ({names}) VALUES ({marks})"
+        insert = f"INSERT INTO held_{batch.table} ({names}) VALUES ({marks})"
         rows = batch.rows
         texts = [2, *(place for place, kind in enumerate(batch.types, start=3) if kind is str)]
         for place in texts:
             if max(map(len, filter(None, map(itemgetter(place), rows))), default=0) > _SURELY_SHORT:
                 self._cut(rows, place, ("host", *batch.columns)[place - 2])
+        before = self._connection.total_changes()
         try:
             self._connection.executemany(insert, rows)
         except (OverflowError, UnicodeError):
-            self._connection.executemany(insert, ([*map(_storable, row)] for row in rows))
+            left = rows[self._connection.total_changes() - before :]
+            self._connection.executemany(insert, ([*map(_storable, row)] for row in left))
         batch.rows.clear()
 
     def _make_room(self, batch: Batch) -> None:
         if batch.table not in self._held:
             if len(self._held) == MAX_TABLES:
                 raise InputError(f"the logs need more than the limit of {MAX_TABLES} tables")
-            self._connection.execute(f"CREATE TABLE held_{batch.table} (time, host)")
+            self._connection.execute(f"CREATE TABLE held_{batch.table} (event_id, time, host)")
         held = self._held.setdefault(batch.table, _Held())
         held.rows += len(batch.rows)
         for name, kind in zip(batch.columns, batch.types, strict=True):
@@ -133,18 +135,19 @@ class Store:
         execute("COMMIT; ATTACH ? AS final", (str(database),))
         execute("PRAGMA final.journal_mode = OFF; PRAGMA final.synchronous = OFF").fetchall()
         spans = " UNION ALL ".join(
-            f"SELECT {place} AS place, rowid AS number, time FROM held_{name}"
+            f"SELECT {place} AS place, rowid AS row, event_id AS number, time FROM held_{name}"
             for place, name in enumerate(self._held)
         )
         execute("BEGIN")
-        execute(f"CREATE TABLE ids AS SELECT place, number FROM ({spans}) ORDER BY time, number")
+        in_order = f"SELECT place, row, number FROM ({spans}) ORDER BY time, number"
+        execute(f"CREATE TABLE ids AS {in_order}")
         execute("CREATE INDEX by_table ON ids (place)")
         for place, (name, held) in enumerate(self._held.items()):
             names = ["time", "host", *map(quoted, held.names.values())]
             execute(
                 f"INSERT INTO final.{name} (event_id, {', '.join(names)}) "
                 f"SELECT ids.rowid, {', '.join(f'held.{each}' for each in names)} FROM ids "
-                f"CROSS JOIN held_{name} held ON held.rowid = ids.number "
+                f"CROSS JOIN held_{name} held ON held.rowid = ids.row "
                 f"WHERE ids.place = {place} ORDER BY ids.rowid"
             )
         if self.cut:

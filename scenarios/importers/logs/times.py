@@ -1,12 +1,18 @@
 """Turns the times that sources write into the tables' one form."""
 
 import re
+from collections import Counter
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 
+from blueteam_env.world.sensors.log import timestamp
+
 _NUMBER = re.compile(r"(?:/Date\()?(\d{9,19}(?:\.\d+)?)(?:[+-]\d{4})?(?:\)/)?")
 _UTC_BY_NAME = re.compile(r"Z? ?(UTC|GMT)$")
+_IS_NEARLY_WRITTEN = re.compile(r".{10}[T ].{8}\.\d{3,}(Z|\+00:?00)").fullmatch
 _QUARTER_HOUR = 900
+_ROUNDING = 5e-7  # a float can lie just below the microsecond that was written
+_LAST_SECOND = 1e11  # a larger number counts milliseconds, microseconds or nanoseconds
 
 
 class Clock:
@@ -15,9 +21,15 @@ class Clock:
     def __init__(self, zone: tzinfo | None = None) -> None:
         self._zone = zone
         self.assumed = 0
+        self.unread: Counter[str] = Counter()  # by field
 
     def read(self, value: object, *, is_utc: bool = False) -> str:
         """Raises `ValueError` for what is no time."""
+        if type(value) is str and _IS_NEARLY_WRITTEN(value):
+            datetime.fromisoformat(value)
+            return f"{value[:10]} {value[11:23]}"
+        if type(value) is float and 0 <= value < _LAST_SECOND:
+            return timestamp(value + _ROUNDING)
         moment = _moment(value)
         if moment.tzinfo is None and not is_utc:
             self.assumed += self._zone is None
@@ -50,7 +62,7 @@ def _moment(value: object) -> datetime:
             value = float(number[1])
     if not isinstance(value, int | float) or isinstance(value, bool) or not 0 <= value < 1e20:
         raise ValueError(value)
-    while value > 1e11:  # milliseconds, microseconds or nanoseconds
+    while value >= _LAST_SECOND:
         value /= 1000
     return datetime.fromtimestamp(value, UTC)
 
