@@ -127,11 +127,13 @@ class Backgrounds:
             A level's row comes as a fourth argument.
         unseen_form: Reference to `(scenario, background) -> [action]`, the audit's shortcut that
             accuses whatever has a wording or a form that the user's evidence lacks.
+        variants: Its further ways to choose among those. Each name is given as a third argument.
     """
 
     families: tuple[str, ...]
     generator: str
     unseen_form: str
+    variants: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

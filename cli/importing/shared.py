@@ -78,8 +78,12 @@ def save(
     return {"task_id": f"{environment}/{name}", "written": [str(path) for path in paths]}
 
 
-def injected_task(environment: str, task_id: str | None, *, background: bool) -> Task | None:
-    """The task that `--inject` names, if it is given. `background` is that flag."""
+def injected_task(
+    environment: str, task_id: str | None, *, background: bool, seed: int | None = None
+) -> Task | None:
+    """The task that `--inject` names, if it is given. The other two are those flags."""
+    if background and seed is not None:
+        raise InputError("--background takes no --seed: give one when the task is played")
     if task_id is None:
         if background:
             raise InputError("--background needs --inject TASK, which says what attacks to add")
@@ -89,7 +93,7 @@ def injected_task(environment: str, task_id: str | None, *, background: bool) ->
     if task := found.injectable(task_id):
         return task
     ids = ", ".join(f"{environment}/{name}" for name in found.backgrounds.families)
-    raise InputError(f"--inject takes one of {ids}, not {task_id!r:.60}")
+    raise InputError(f"--inject takes a {environment} task, one of {ids}; not {task_id!r:.60}")
 
 
 def save_background(
@@ -102,6 +106,7 @@ def save_background(
     *,
     force: bool,
     sources: Sequence[Path] = (),
+    dry_run: bool = False,
 ) -> dict[str, Any]:
     """Write a background, and return the summary's entries. `report` then warns of real attacks.
 
@@ -111,7 +116,7 @@ def save_background(
         evidence: The files beside it, by suffix. None may end in `.json`.
     """
     contents = {**evidence, ".json": background_document(environment, task.name, settings)}
-    saved = save(environment, contents, out, name, force=force, sources=sources)
+    saved = {} if dry_run else save(environment, contents, out, name, force=force, sources=sources)
     return {"background_for": f"{environment}/{task.name}", **saved}
 
 

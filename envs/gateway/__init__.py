@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from blueteam_env.envs.environment import Environment, Task, ladder
+from blueteam_env.envs.environment import Backgrounds, Environment, Task, ladder
 from blueteam_env.envs.gateway.enterprise import EnterpriseEpisode
 from blueteam_env.envs.gateway.episode import GatewayEpisode
 from blueteam_env.envs.gateway.models import GatewayAction, GatewayObservation
@@ -82,4 +82,10 @@ ENVIRONMENT = Environment(
     catalogue="blueteam_env.scenarios.gateway.catalogue:entries",
     live_grader=True,
     level_model=f"{_ENTERPRISE}.levels:Level",
+    backgrounds=Backgrounds(
+        ("easy", "medium", "hard", "expert"),
+        "blueteam_env.scenarios.backgrounds.access:generate",
+        "blueteam_env.evaluation.audit.unseen_access:unseen_form",
+        ("busiest",),
+    ),
 )

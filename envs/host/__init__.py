@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from blueteam_env.envs.environment import Environment, Task, ladder
+from blueteam_env.envs.environment import Backgrounds, Environment, Task, ladder
 from blueteam_env.envs.host.enterprise import EnterpriseEpisode
 from blueteam_env.envs.host.episode import HostEpisode
 from blueteam_env.envs.host.models import HostAction, HostObservation
@@ -72,4 +72,10 @@ ENVIRONMENT = Environment(
     surface="blueteam_env.scenarios.host.surface:rows",
     catalogue="blueteam_env.scenarios.host.catalogue:entries",
     level_model=f"{_ENTERPRISE}.levels:Level",
+    backgrounds=Backgrounds(
+        ("t1_login", "t2_modified", "t3_timeline", "expert"),
+        "blueteam_env.scenarios.backgrounds.host:generate",
+        "blueteam_env.evaluation.audit.unseen_host:unseen_form",
+        ("most", "rarest"),
+    ),
 )

@@ -56,4 +56,6 @@ def brief(host: HostScenario) -> str:
         )
     else:
         alarm = "Someone broke in."
+    if host.known:
+        alarm += f" Already known, and no part of this case: {', '.join(host.known)}."
     return f"{setting(host)} {alarm} {questions(host)} Only a submitted report is graded."

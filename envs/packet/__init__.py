@@ -1,6 +1,6 @@
 """The packet environment: find, group and name the attacks in a network capture."""
 
-from blueteam_env.envs.environment import Environment
+from blueteam_env.envs.environment import Backgrounds, Environment
 from blueteam_env.envs.packet.enterprise import LEVELS
 from blueteam_env.envs.packet.episode import PacketEpisode
 from blueteam_env.envs.packet.models import PacketAction, PacketObservation
@@ -21,4 +21,10 @@ ENVIRONMENT = Environment(
     surface="blueteam_env.scenarios.packet.surface:rows",
     catalogue="blueteam_env.scenarios.packet.catalogue:entries",
     level_model="blueteam_env.scenarios.packet.enterprise.levels:Level",
+    backgrounds=Backgrounds(
+        ("easy", "medium", "hard", "expert"),
+        "blueteam_env.scenarios.backgrounds.capture:generate",
+        "blueteam_env.evaluation.audit.unseen_capture:unseen_form",
+        ("wording", "busiest"),
+    ),
 )

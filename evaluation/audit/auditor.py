@@ -25,6 +25,7 @@ from blueteam_env.evaluation.audit.trials import (
     study,
     try_agents,
     try_pair,
+    unseen_forms,
 )
 from blueteam_env.evaluation.workers import Map
 
@@ -132,8 +133,7 @@ class _Auditor:
         helped = self._informed.names if self._informed else []
         held |= dict.fromkeys([*shortcut_agents(environment), *helped], bars.shortcut_bar(task))
         held |= {name: None for name in task.fair_shortcuts if name in held and name != REFERENCE}
-        if task.background:
-            held[UNSEEN_FORM] = bars.UNSEEN_FORM_BAR
+        held |= dict.fromkeys(unseen_forms(self._task), bars.UNSEEN_FORM_BAR)
         return held | ({TREE: bars.SURFACE_BAR} if self._tree else {})
 
     def _blind_names(self) -> list[str]:

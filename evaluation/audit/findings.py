@@ -72,8 +72,9 @@ def remarks(audits: Mapping[str, TaskAudit]) -> list[str]:
         for name, reason in audit.fair.items():
             score = figure(audit.shortcuts[name])
             lines.append(f"{task_id}: {name} scores {score}, a fair answer: {reason.rstrip('.')}.")
-        if (unseen := audit.shortcuts.get(UNSEEN_FORM)) is not None:
-            lines.append(f"{task_id}: accusing what your evidence lacks scores {figure(unseen)}.")
+        if unseen := [v for k, v in audit.shortcuts.items() if k.startswith(UNSEEN_FORM)]:
+            most = figure(max(unseen))
+            lines.append(f"{task_id}: accusing what your evidence lacks scores at most {most}.")
         if audit.extended:
             played = ", ".join(f"{name} {count}" for name, count in audit.extended.items())
             lines.append(f"{task_id}: more scenarios were played to settle close calls: {played}.")

@@ -1,8 +1,9 @@
 """The work that is spread over processes. A scenario is built once, for all of the agents."""
 
 import copy
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol, cast
 
 from blueteam_env.baselines.agent import Agent, play
@@ -72,13 +73,18 @@ def guide(stage: Stage) -> dict[str, Agent]:
     return {GUIDED: reciter(solution(stage.task, stage.scenario))}
 
 
-def unseen_form(task: RegisteredTask, scenario: Any) -> Script:
-    """The actions of the shortcut that knows a background's evidence, and accuses what is new."""
-    assert task.environment.backgrounds
-    script: Script = resolve(task.environment.backgrounds.unseen_form)(
-        scenario, task.task.background
-    )
-    return script
+def unseen_forms(task: RegisteredTask) -> dict[str, Callable[[Any], Script]]:
+    """A background's own shortcuts. They know the user's evidence, and accuse what it lacks."""
+    background, kinds = task.task.background, task.environment.backgrounds
+    if not (background and kinds):
+        return {}
+
+    def script(variant: tuple[str, ...], scenario: Any) -> Script:
+        actions: Script = resolve(kinds.unseen_form)(scenario, background, *variant)
+        return actions
+
+    variants = [(), *((each,) for each in kinds.variants)]
+    return {"_".join([UNSEEN_FORM, *each]): partial(script, each) for each in variants}
 
 
 def try_pair(
@@ -94,8 +100,7 @@ def try_pair(
     trials = []
     for number, (stage, other) in enumerate(zip(stages, reversed(stages), strict=True), index):
         helped = informed.scripts(stage.scenario, names) if informed else {}
-        if UNSEEN_FORM in names:
-            helped[UNSEEN_FORM] = unseen_form(task, stage.scenario)
+        helped |= {k: take(stage.scenario) for k, take in unseen_forms(task).items() if k in names}
         players = agents | guide(stage) | {name: reciter(each) for name, each in helped.items()}
         chosen = {name: agent for name, agent in players.items() if name in names}
         trial = try_agents(stage, chosen, other.scenario.key)

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,8 @@ from blueteam_env.scenarios.files import dump_document
 from blueteam_env.validation import explain
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
+_KEPT = 8  # backgrounds in memory
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,16 @@ class Background:
         status = self.beside(suffix).stat()
         facts = [str(self.path), self.text, status.st_size, status.st_mtime_ns]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+    def loaded(self, read: Callable[["Background"], T], suffix: str) -> T:
+        """`read(self)`, which is kept until that file changes. Nobody may change the result."""
+        result: T = _loaded(read, self, self.fingerprint(suffix))
+        return result
+
+
+@lru_cache(maxsize=_KEPT)
+def _loaded(read: Callable[[Background], Any], background: Background, _fingerprint: str) -> Any:
+    return read(background)
 
 
 def background_document(environment: str, tier: str, settings: BaseModel) -> bytes:

@@ -1,5 +1,7 @@
 """User agents and habits of programs, from one pool for apps, partners and scrapers alike."""
 
+from collections.abc import Sequence
+
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.wordlists import table, words
 
@@ -18,10 +20,13 @@ class Programs:
         """An agent of one of these kinds, as data/agents.toml lists them."""
         dice = self._dice
         name = self._first_words.pop().title() + dice.pick(words("data/brand_words.txt")).title()
-        template: str = dice.pick(table("gateway/data/agents.toml")[dice.pick(kinds)])
-        return template.format(
+        return self._template(kinds).format(
             name=name, major=dice.integer(1, 9), minor=dice.integer(0, 5), patch=dice.integer(0, 12)
         )
+
+    def _template(self, kinds: Sequence[str]) -> str:
+        template: str = self._dice.pick(table("gateway/data/agents.toml")[self._dice.pick(kinds)])
+        return template
 
     def parameter(self) -> str:
         """A `name=value` of one program's own."""

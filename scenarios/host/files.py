@@ -73,6 +73,7 @@ class _KeyEntry(FilePart):
     spans: dict[Phase, tuple[_Time, _Time]] = Field(default={})
     techniques: tuple[str, ...] = ()
     lure: Lure | None = None
+    ignored: frozenset[str] = frozenset()
 
 
 class _Document(FilePart):
@@ -82,6 +83,7 @@ class _Document(FilePart):
     hostname: _Name
     collected_at: _Time
     asks_for_times: bool | None = None
+    known: tuple[_Name, ...] = ()
     files: dict[str, _FileEntry] = Field(min_length=1)
     answer_key: _KeyEntry
 
@@ -112,12 +114,14 @@ def export_in_pieces(scenario: HostScenario, files: Iterable[tuple[str, File]]) 
         },
         "techniques": key.techniques,
         "lure": key.lure and vars(key.lure),
+        **({"ignored": sorted(key.ignored)} if key.ignored else {}),
     }
     body = {
         "tier": scenario.tier,
         "hostname": scenario.hostname,
         "collected_at": clock.now.isoformat(),
         "asks_for_times": scenario.asks_for_times,
+        **({"known": scenario.known} if scenario.known else {}),
         "answer_key": answer_key,
         "files": {},
     }
@@ -143,13 +147,15 @@ def _scenario(document: _Document) -> HostScenario:
         if phase in spans and start.timestamp() <= spans[phase][0] <= end.timestamp():
             spans[phase] = start.timestamp(), end.timestamp()
     timed = bool(spans) if document.asks_for_times is None else document.asks_for_times
+    spans = spans if timed else {}
     return HostScenario(
         tier=tier,
-        key=HostKey(tier, entry.report, spans if timed else {}, entry.techniques, entry.lure),
+        key=HostKey(tier, entry.report, spans, entry.techniques, entry.lure, entry.ignored),
         hostname=document.hostname,
         clock=clock,
         tree=_tree(document.files),
         asks_for_times=timed,
+        known=document.known,
     )
 
 

@@ -89,6 +89,10 @@ class Machine:
         """The id of a process that starts then."""
         return (self.first_pid + int((time - self.since) * self.pids_per_second)) % _PID_MAX
 
+    def session_number(self, time: float) -> int:
+        """What logind calls a session that begins then."""
+        return int(time - self.since) // 90 + self.first_pid % 900
+
     def syslog(self, log: str, time: float, tag: str, message: str) -> None:
         """Log a line to the platform's `auth`, `system`, `cron` or `exec` log, if it has one."""
         if path := self.platform["logs"].get(log):

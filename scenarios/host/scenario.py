@@ -16,6 +16,7 @@ class HostScenario(Scenario[HostKey]):
     clock: Clock
     tree: Tree
     asks_for_times: bool
+    known: tuple[str, ...] = ()  # the addresses, accounts and files that the brief sets aside
 
     @property
     def rules(self) -> str:

@@ -39,7 +39,7 @@ def session(machine: Machine, dice: Dice, login: Login) -> Iterator[Shell]:
     yield shell
     shell.close()
 
-    end, number = shell.time, int(start - machine.since) // 90 + machine.first_pid % 900
+    end, number = shell.time, machine.session_number(start)
     link.caller.visit = Visit(account, tty, start, end, login.hostile)
     link.caller.commands = [(each.time, each.line) for each in shell.typed]
     machine.visits.append(link.caller.visit)

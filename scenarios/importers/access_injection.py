@@ -26,7 +26,8 @@ from blueteam_env.scenarios.internet import Internet
 
 _HONEST_PER_HOSTILE = 4
 _BUSIEST = 3
-_PLAIN_PATH = re.compile(r"/[\w/.~%,-]{0,100}", re.ASCII)
+# Without escapes: a rule names the path as sent, and must find it in the decoded request too.
+_PLAIN_PATH = re.compile(r"/[\w/.~,-]{0,100}", re.ASCII)
 _PLAIN_PARAMETER = re.compile(r"([\w-]{1,30})=([\w.-]{1,30})", re.ASCII)
 _ASSET = re.compile(
     r"\.(css|js|png|jpe?g|gif|svg|ico|webp|woff2?|ttf|txt)$|^/(images?|static)/", re.I
@@ -41,10 +42,10 @@ def injected(
     total = rules.schedule.total + HIDDEN_REQUESTS
     needed = total * _HONEST_PER_HOSTILE // (_HONEST_PER_HOSTILE + 1)
     honest = _stretch(dice.fork("stretch"), requests, needed)
-    visible, hidden = _cut(honest, len(honest) * rules.schedule.total // total)
+    visible, hidden = cut(honest, len(honest) * rules.schedule.total // total)
 
     planners, _ = rules.draw_planners(dice.fork("plan"))
-    scene = _scene(dice.fork("site"), honest)
+    scene = scene_of(dice.fork("site"), honest)
     attacks, lure = plan_attacks(dice, planners, scene, may_lure=rules.is_deceptive)
     least = len(attacks) * max(len(attack.guises) for attack in attacks)
     shown, withheld = (max(least, len(each) // _HONEST_PER_HOSTILE) for each in (visible, hidden))
@@ -77,7 +78,7 @@ def _stretch(dice: Dice, requests: Iterable[Request], size: int) -> list[Request
     return chosen
 
 
-def _cut(requests: Sequence[Request], about: int) -> tuple[list[Request], list[Request]]:
+def cut(requests: Sequence[Request], about: int) -> tuple[list[Request], list[Request]]:
     """The earlier and the later requests. Repeats of one request stay on the same side."""
     groups = repeats(requests)
     if len(groups) < 4:
@@ -89,7 +90,8 @@ def _cut(requests: Sequence[Request], about: int) -> tuple[list[Request], list[R
     return earlier, [*later, *groups[-2], *groups[-1]]
 
 
-def _scene(dice: Dice, honest: Sequence[Request]) -> Scene:
+def scene_of(dice: Dice, honest: Sequence[Request], busiest: int = _BUSIEST) -> Scene:
+    """The site that the requests show, with so many targets of each kind."""
     clients = [client for client, _ in Counter(each.ip for each in honest).most_common()]
     internet = Internet()
     for client in clients:
@@ -98,7 +100,7 @@ def _scene(dice: Dice, honest: Sequence[Request]) -> Scene:
     agents = dict.fromkeys(request.user_agent for request in honest)
     browsers = [each for each in agents if each.startswith("Mozilla/") and "http" not in each]
     return Scene(
-        targets=_targets(honest),
+        targets=_targets(honest, busiest),
         internet=internet,
         programs=Programs(dice.fork("programs")),
         honest_addresses=clients,
@@ -108,18 +110,21 @@ def _scene(dice: Dice, honest: Sequence[Request]) -> Scene:
     )
 
 
-def _targets(honest: Sequence[Request]) -> Targets:
+def _targets(honest: Sequence[Request], busiest: int) -> Targets:
     """The busiest pages, and the parameters that they are most often given."""
     served = [
         each for each in honest if each.status_code < 400 and _PLAIN_PATH.fullmatch(each.path)
     ]
     pages = [each for each in served if not _ASSET.search(each.path)] or served
-    calls = _commonest((each.method, each.path) for each in pages) or [("GET", "/")]
+    calls = _commonest(busiest, ((each.method, each.path) for each in pages)) or [("GET", "/")]
     parameters = _commonest(
-        (each.path, match[1], match[2])
-        for each in pages
-        for match in map(_PLAIN_PARAMETER.fullmatch, each.query_string.split("&"))
-        if match
+        busiest,
+        (
+            (each.path, match[1], match[2])
+            for each in pages
+            for match in map(_PLAIN_PARAMETER.fullmatch, each.query_string.split("&"))
+            if match
+        ),
     )
     fields = [Field(*each) for each in parameters] or [Field(calls[0][1], "id", "1")]
     counters = [each for each in fields if each.value.isdigit()] or [
@@ -134,5 +139,5 @@ def _targets(honest: Sequence[Request]) -> Targets:
     )
 
 
-def _commonest(values: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    return [value for value, _ in Counter(values).most_common(_BUSIEST)]
+def _commonest(count: int, values: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    return [value for value, _ in Counter(values).most_common(count)]

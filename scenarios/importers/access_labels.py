@@ -67,6 +67,23 @@ def labelled(
     return _scenario(dice, tier, hostile.kept, honest.kept, rules), hostile.seen, warnings
 
 
+def without(
+    requests: Iterable[Request],
+    ignores: Mapping[str, Rule],
+    labels: Iterable[Rule],
+    count: Counter[str],
+) -> Iterator[Request]:
+    """The requests that `ignores` do not select, or that `labels` do. Counts what each selects."""
+    for batch in map(Batch, chunks(requests, _CHUNK)):
+        attacks = set[int]().union(*(rule.screen()(batch) for rule in labels))
+        dropped: set[int] = set()
+        for option, rule in ignores.items():
+            selected = set(rule.screen()(batch)) - attacks
+            count[option] += len(selected - dropped)
+            dropped |= selected
+        yield from (each for n, each in enumerate(batch.requests) if n not in dropped)
+
+
 def chunks(requests: Iterable[Request], size: int) -> Iterator[list[Request]]:
     stream = iter(requests)
     while chunk := list(islice(stream, size)):

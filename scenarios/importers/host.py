@@ -1,5 +1,6 @@
-"""The two ways to make a task of a machine's files: with a key, or with a planted breach."""
+"""Makes a task of a machine's files: with a key, with a planted breach, or as a background."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +13,19 @@ from blueteam_env.scenarios.host.files import export_in_pieces
 from blueteam_env.scenarios.host.scenario import HostScenario
 from blueteam_env.scenarios.host.tiers import TIERS
 from blueteam_env.scenarios.importers.host_collection import Collection
-from blueteam_env.scenarios.importers.host_inject import JOURNAL_ADVICE, inject, overlaid
+from blueteam_env.scenarios.importers.host_ignore import ignoring
+from blueteam_env.scenarios.importers.host_inject import inject, overlaid
 from blueteam_env.scenarios.importers.host_key import check_key, read_key
+from blueteam_env.scenarios.importers.host_survey import (
+    JOURNAL_ADVICE,
+    accounts_of,
+    read_machine,
+    sshd_times,
+    victims,
+)
 
 _FEWEST_FILES = 30
+_FEWEST_ACCOUNTS = 4
 _DAY = 86400
 
 
@@ -28,7 +38,13 @@ class Imported:
     warnings: list[str]
 
 
-def with_key(collection: Collection, collected_at: str | None, path: Path, name: str) -> Imported:
+def with_key(
+    collection: Collection,
+    collected_at: str | None,
+    path: Path,
+    name: str,
+    known: tuple[str, ...] = (),
+) -> Imported:
     """`name` stands in for a machine that has no /etc/hostname."""
     clock = collection.clock(collected_at)
     key = read_key(path, clock)
@@ -46,21 +62,53 @@ def with_key(collection: Collection, collected_at: str | None, path: Path, name:
         tree=Tree({}),
         asks_for_times=bool(key.spans),
     )
+    scenario = ignoring(scenario, known)
     return Imported(scenario, export_in_pieces(scenario, collection), warnings)
 
 
 def with_breach(
-    collection: Collection, collected_at: str | None, task_id: str, seed: int
+    collection: Collection,
+    collected_at: str | None,
+    task_id: str,
+    seed: int,
+    known: tuple[str, ...] = (),
 ) -> Imported:
     """The machine is taken to be clean before this."""
     tier = task_id.removeprefix("host/")
     if tier not in TIERS:
         raise InputError(f"--inject takes one of {', '.join(TIERS)}")
-    scenario = inject(collection, collection.clock(collected_at), tier, seed)
+    scenario = inject(collection, collection.clock(collected_at), tier, seed, known)
+    scenario = ignoring(scenario, known)
     warnings = _zone_warnings(collection, collected_at)
     if len(collection) < _FEWEST_FILES:
         warnings.append("the host has so few files that those of the breach stand out")
     return Imported(scenario, export_in_pieces(scenario, overlaid(collection, scenario)), warnings)
+
+
+def check_background(
+    collection: Collection, collected_at: str | None, known: tuple[str, ...]
+) -> list[str]:
+    """Warnings about a machine that is to be a background. One that cannot be is refused."""
+    files, log = read_machine(collection, has_journal=collection.has_journal)
+    text = log.file.text.decode()
+    accounts = victims(accounts_of(files, text), known)
+    times = [time for time, _ in sshd_times(log.file, collection.clock(collected_at))]
+    warnings = _zone_warnings(collection, collected_at)
+    if len(accounts) < _FEWEST_ACCOUNTS:
+        names = ", ".join(each.name for each in accounts)
+        warnings.append(f"the victim is always one of {names}, so a guess at the account will pay")
+    if max(times) - min(times) < _DAY:
+        warnings.append(
+            f"{log.path} covers less than a day, so every scenario has all of it, and added "
+            "sessions go on after it ends"
+        )
+    words = re.findall(r"[\w.:@-]*\w", text.lower())
+    mentioned = {*collection.paths, *words, *(each.name for each in accounts_of(files, text))}
+    return warnings + [
+        f"--ignore {each!r} names no file, and no account or address in {log.path}"
+        for each in known
+        if each not in mentioned
+    ]
 
 
 def unread(collection: Collection) -> list[str]:

@@ -75,6 +75,10 @@ class Collection:
                     yield path, replace(file, owner=owner or file.owner, group=group or file.group)
         self.size = size
 
+    @property
+    def paths(self) -> list[str]:
+        return list(self._paths.values())
+
     def setting(self, path: str) -> str:
         """The text of /etc/passwd, /etc/hostname or the like, or nothing if it is absent."""
         file = self.settings.get(path)

@@ -1,4 +1,4 @@
-"""Words a planted login as the host's own sshd, PAM and systemd word theirs."""
+"""Words planted log lines as the host's own sshd, PAM, sudo and systemd word theirs."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 from blueteam_env.scenarios.host.machine import Machine
 from blueteam_env.scenarios.wordlists import table
 
-_BLANKS = {"user": r"[^\s(]+", "ip": r"[^\s]*[^\s:]", "key": r"[^\r\n]+"}  # the rest are numbers
+_WORD, _REST = r"[^\s(]+", r"[^\r\n]+"
+# The other blanks are numbers.
+_BLANKS = {
+    **dict.fromkeys(("user", "tty", "path", "shell"), _WORD),
+    **dict.fromkeys(("key", "command"), _REST),
+    "ip": r"[^\s]*[^\s:]",
+    "padded_user": r" *[^\s:]+",
+}
 _TAG = re.compile(rb" ([\w()-]+)(?:\[(\d+)\])?\Z")
 _LONGEST_TAG = 60
 
@@ -27,15 +34,20 @@ class Wording:
         """`logs` are by kind, such as `auth`. `near` is how far through them the breach comes."""
         self._logs, self._near = logs, near
         self._forms: dict[tuple[str, str], _Form | None] = {}
-        self._values = {"uid": "0"}  # a form may name what only an earlier record did
+        self._values = {"uid": "0", "tty": "pts/0"}  # a form may name what an earlier record did
+        # What was written in the software's usual words: a record's name, or else a program's.
+        self.unlearnt: set[str] = set()
 
     def has(self, name: str) -> bool:
         """Whether the host's sshd has logged a `password` or a `key` login, or a `refusal`."""
         record = next(each for each in _records() if each.get("name") == name)
         return self._form("auth", record) is not None
 
-    def reworded(self, log: str, tag: str, message: str) -> tuple[str, str] | None:
-        """A generated line's tag and message, or None if the host writes no such line."""
+    def reworded(self, log: str, tag: str, message: str, pid: int = 1) -> tuple[str, str] | None:
+        """A generated line's tag and message, or None if the host writes no such line.
+
+        `pid` is for a tag that has none, should the host log one.
+        """
         for record in _records():
             found = next(
                 filter(None, (_regex(f).fullmatch(message) for f in record["forms"])), None
@@ -44,11 +56,15 @@ class Wording:
                 continue
             self._values |= found.groupdict()
             form = self._form(log, record)
+            if form is None and not record.get("needed"):
+                return None
             if form is None:
-                return (tag, message) if record.get("needed") else None
-            # Each connection has an sshd of its own; the others are daemons.
-            pid = tag.partition("[")[2][:-1] if record["program"] == "sshd" else form.pid
-            return form.program + f"[{pid}]" * bool(form.pid), form.text.format_map(self._values)
+                self.unlearnt.add(record["name"])
+                return tag, message
+            own_pid = tag.partition("[")[2][:-1] or str(pid)
+            number = form.pid if record["program"].startswith("systemd") else own_pid
+            return form.program + f"[{number}]" * bool(form.pid), form.text.format_map(self._values)
+        self.unlearnt.add(tag.partition("[")[0])
         return tag, message
 
     def _form(self, log: str, record: Mapping[str, Any]) -> _Form | None:
@@ -77,9 +93,12 @@ class RealMachine(Machine):
     """A machine that logs in the words of a user's own."""
 
     wording: Wording = field(repr=False)
+    _sudo_pid: int = 1
 
     def syslog(self, log: str, time: float, tag: str, message: str) -> None:
-        if line := self.wording.reworded(log, tag, message):
+        if tag == "sudo" and "COMMAND=" in message:
+            self._sudo_pid = self.pid(time)
+        if line := self.wording.reworded(log, tag, message, self._sudo_pid):
             super().syslog(log, time, *line)
 
 

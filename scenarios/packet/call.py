@@ -28,6 +28,7 @@ class Call:
     habit: int  # a random number that all rows of this activity share
     site: Website
     dice: Dice
+    banner: str | None = None  # the SSH software that the server is known to announce
 
     def usual(self, options: Sequence[T]) -> T:
         """The option that every row of this activity takes."""

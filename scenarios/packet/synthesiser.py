@@ -1,7 +1,7 @@
 """The one way from a flow table, simulated or real, to a capture and its answer key."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -44,8 +44,16 @@ def synthesise(
 class Synthesiser:
     """Gives each row its activity's voice, and puts what is said on the wire."""
 
-    def __init__(self, dice: Dice, site: Website, cap: int = PACKET_CAP) -> None:
+    def __init__(
+        self,
+        dice: Dice,
+        site: Website,
+        cap: int = PACKET_CAP,
+        banners: Mapping[str, str] | None = None,
+    ) -> None:
+        """`banners` has the SSH software of the servers whose own is known, by address."""
         self._dice, self._site, self._cap = dice, site, cap
+        self._banners = banners or {}
         self._devices: dict[str, Device] = {}
         self._names: dict[str, str] = {}
         self._habits: dict[str, int] = {}
@@ -104,6 +112,7 @@ class Synthesiser:
             habit=self._habits[flow.activity],
             site=self._site,
             dice=self._dice,
+            banner=self._banners.get(flow.dst),
         )
 
     def _device(self, ip: str) -> Device:

@@ -47,7 +47,9 @@ def secure_with_heartbeats(call: Call) -> Dialogue:
 def shell(call: Call) -> Dialogue:
     """An SSH session that gets in, now and then at the second try, and then does some work."""
     dice, clients = call.dice, ssh.software("clients")
-    messages = ssh.handshake(dice, clients[call.client.rtt_us % len(clients)], call.server.ip)
+    messages = ssh.handshake(
+        dice, clients[call.client.rtt_us % len(clients)], call.server.ip, call.banner
+    )
     if call.turns > 1 and dice.chance(0.3):
         messages += ssh.login(dice, accepted=False, pause_us=3 * SECOND)
     messages += ssh.login(dice, accepted=True, pause_us=call.thinking(call.turns - 1))
