@@ -124,7 +124,7 @@ class Backgrounds:
     Attributes:
         families: The tasks whose attacks it can add, by their names without a level.
         generator: Reference to `(tier: str, draw: Draw, background: Background) -> Scenario`.
-            A level's row comes as a fourth argument.
+            A level's row comes as a fourth argument. Every scenario has an attack.
         unseen_form: Reference to `(scenario, background) -> [action]`, the audit's shortcut that
             accuses whatever has a wording or a form that the user's evidence lacks.
         variants: Its further ways to choose among those. Each name is given as a third argument.

@@ -370,6 +370,7 @@ def _own_background(environment: Environment, document: dict[str, Any], path: Pa
         description=f"Your own evidence, with the attacks of {environment.name}/{like.name} added.",
         generator=environment.backgrounds.generator,
         file=None,
+        may_be_clean=False,  # real evidence may hold a real attack, so "none" could be wrong
         tier=like.name,
         background=Background.of(document, path),
     )

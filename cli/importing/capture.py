@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -154,7 +153,7 @@ def _inject(
             dry_run=dry_run,
         )
         return summary, warnings
-    chosen = replace(draw(f"packet/{task.name}", task.version, "train", seed), clean=False)
+    chosen = draw(f"packet/{task.name}", task.version, "train", seed)
     scenario = backgrounds.scenario_on(network, task.name, chosen)
     key = scenario.key
     summary["attacks"] = {key.session_roles[k]: len(v) for k, v in key.sessions.items()}

@@ -20,9 +20,7 @@ def host(
     inject: Annotated[
         str | None, typer.Option(metavar="TASK", help="Plant a breach of this task's kind.")
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(help="Which breach --inject plants. [default: 0]")
-    ] = None,
+    seed: Annotated[int, typer.Option(help="Which breach --inject plants.")] = 0,
     collected_at: Annotated[
         str | None,
         typer.Option(metavar="TIME", help="Gives logs their zone and year. [default: newest file]"),
@@ -49,7 +47,7 @@ def host(
     from blueteam_env.scenarios.importers.host_collection import Collection
     from blueteam_env.scenarios.importers.host_ignore import spelt
 
-    task = shared.injected_task("host", inject, background=background, seed=seed)
+    task = shared.injected_task("host", inject, background=background, seed=seed or None)
     known = spelt(ignore or ())
     if (key and inject) or not (key or inject or dry_run):
         raise InputError("give either --key REPORT.json or --inject TASK")
@@ -74,7 +72,7 @@ def host(
                 dry_run=dry_run,
             )
         elif task:
-            built = importer.with_breach(collection, collected_at, task.name, seed or 0, known)
+            built = importer.with_breach(collection, collected_at, task.name, seed, known)
         else:
             for _ in collection:  # read to the end, as a real run would
                 pass

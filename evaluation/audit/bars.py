@@ -57,7 +57,7 @@ UNSEEN_FORM_BAR = Bar(0.25)
 
 
 def reference_bar(task: Task) -> Bar:
-    usual = 0.90 if task.may_be_clean and not task.background else 0.95
+    usual = 0.90 if task.may_be_clean else 0.95
     return Bar(usual if task.reference_bar is None else task.reference_bar, floor=True)
 
 

@@ -104,10 +104,7 @@ def generate(tier: str, draw: Draw, background: Background) -> GatewayScenario:
     scene = replace(scene, honest_addresses=addresses)
 
     planners, _ = rules.draw_planners(dice.fork("plan"))
-    is_clean = rules.is_deceptive and draw.clean
-    attacks, lure = plan_attacks(
-        dice, [] if is_clean else planners, scene, may_lure=rules.is_deceptive
-    )
+    attacks, lure = plan_attacks(dice, planners, scene, may_lure=rules.is_deceptive)
     hostile = len(attacks) * mix.share * dice.fork("share").uniform(0.85, 1.15)
     own = 1 - hostile - sum(party.share for party in others)
     size = min(size, round(own * whole))

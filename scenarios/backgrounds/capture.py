@@ -86,7 +86,7 @@ def scenario_on(network: Network, tier_name: str, draw: Draw) -> PacketScenario:
     tier = tier_named(tier_name)
     start_us, length_us, numbers = _stretch(draw.dice.fork("stretch"), network, tier)
     stage = RealStage(draw.dice.fork("story"), network, start_us, length_us)
-    flows, lure = _tell(stage, tier, len(numbers), is_clean=tier.devious and draw.clean)
+    flows, lure = _tell(stage, tier, len(numbers))
     banners = {each.ip: each.said("ssh")[0] for each in network.inside if each.said("ssh")}
     added = Synthesiser(draw.dice.fork("wire"), stage.site, banners=banners).render(flows)
     real = [network.capture.packet(number) for number in numbers]
@@ -128,10 +128,8 @@ def _stretch(dice: Dice, network: Network, tier: Tier) -> tuple[int, int, list[i
     return start, length, sorted(chosen)
 
 
-def _tell(
-    stage: RealStage, tier: Tier, real: int, *, is_clean: bool
-) -> tuple[list[Flow], Lure | None]:
-    """The added rows. A clean capture has the twins of attacks that never come."""
+def _tell(stage: RealStage, tier: Tier, real: int) -> tuple[list[Flow], Lure | None]:
+    """The added rows: attacks, their twins, and enough everyday traffic to cover them."""
     dice = stage.dice
     attacks = story.attacks(dice, tier, bundled=False)
     flows = story.look_alikes(stage, tier) + campaigns(stage, tier, attacks)
@@ -144,8 +142,6 @@ def _tell(
     honest = _cover(guilty, real, _GIVEN_AWAY if len(attacks) > 1 else _GIVEN_AWAY_OF_ONE)
     room = max(honest + guilty - expected_packets(flows), guilty)
     flows += story.background(stage, room, hostile, tier.everyday)
-    if is_clean:
-        return [flow for flow in flows if flow.label == BENIGN], None
     return story.plant_lure(dice, flows, attacks[0].pattern) if tier.devious else (flows, None)
 
 

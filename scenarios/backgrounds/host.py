@@ -69,7 +69,7 @@ def generate(tier_name: str, draw: Draw, background: Background) -> HostScenario
     return ignoring(replace(scenario, tree=_sound(scenario.tree)), host.known)
 
 
-def _tell(machine: LivedMachine, tier: Tier, draw: Draw) -> tuple[Breach | None, Lure | None]:
+def _tell(machine: LivedMachine, tier: Tier, draw: Draw) -> tuple[Breach, Lure | None]:
     """Add the story to the machine. The same draw gives the same one."""
     dice, host = draw.dice.fork("story"), machine.host
     _furnish(machine, dice)
@@ -78,17 +78,15 @@ def _tell(machine: LivedMachine, tier: Tier, draw: Draw) -> tuple[Breach | None,
         internet.reserve(each)
     twins = Twins(machine, dice.fork("twins"), internet, _backup_server(dice, host), tier)
 
-    breach = lure = None
-    if not (draw.clean and tier.may_be_clean):
-        victim, client = dice.pick(machine.accounts), internet.stranger(dice)
-        tier = fitted(tier, machine.wording, victim)
-        if victim.fingerprint and victim.name not in host.with_password:
-            tier = replace(tier, ways_in=("stolen key",))
-        drawn = draw_lure(dice.fork("lure"), twins.travellers[0].ip) if tier.lures else None
-        lure, note = drawn or (None, None)
-        start = machine.login_time(dice)
-        approach = Approach(machine, dice.fork("breach"), internet, client, victim, start)
-        breach = break_in(approach, tier, note)
+    victim, client = dice.pick(machine.accounts), internet.stranger(dice)
+    tier = fitted(tier, machine.wording, victim)
+    if victim.fingerprint and victim.name not in host.with_password:
+        tier = replace(tier, ways_in=("stolen key",))
+    drawn = draw_lure(dice.fork("lure"), twins.travellers[0].ip) if tier.lures else None
+    lure, note = drawn or (None, None)
+    start = machine.login_time(dice)
+    approach = Approach(machine, dice.fork("breach"), internet, client, victim, start)
+    breach = break_in(approach, tier, note)
     twins.live()
     return breach, lure
 

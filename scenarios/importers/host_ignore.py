@@ -28,7 +28,7 @@ def spelt(given: Sequence[str]) -> tuple[str, ...]:
 
 
 def ignoring(scenario: HostScenario, known: tuple[str, ...]) -> HostScenario:
-    """The scenario, in which these count neither way."""
+    """The scenario, whose brief sets these aside. The files among them count neither way."""
     key, truth = scenario.key, findings(scenario.key.report)
     if both := sorted({truth.user, truth.ip}.intersection(known)):
         raise InputError(f"--ignore names {both[0]}, which is the key's own answer")
@@ -36,4 +36,5 @@ def ignoring(scenario: HostScenario, known: tuple[str, ...]) -> HostScenario:
     if truth.files and not files:
         raise InputError("--ignore names every file in the key")
     report = key.report.model_copy(update={"modified_files": files})
-    return replace(scenario, key=replace(key, report=report, ignored=frozenset(known)), known=known)
+    paths = frozenset(each for each in known if each.startswith("/"))
+    return replace(scenario, key=replace(key, report=report, ignored=paths), known=known)

@@ -162,16 +162,11 @@ def test_what_is_ignored_is_in_the_brief_and_counts_neither_way_after_an_export(
     assert score("/tmp/old-miner") == 1 > score("/tmp/other")
 
 
-def test_a_clean_host_has_twins_and_forgives_a_report_of_what_is_ignored(imported, machine):
-    expert = imported("host", machine, "expert", "--ignore", "81.20.3.8")
-    clean = expert[next(n for n in range(10) if draw("host/own", 1, "train", n).clean)]
-    assert clean.key.report.initial_ip is None
-    assert sum("Accepted" in line for line in added_lines(clean)) >= 12
-    scores = [
-        expert.score(clean, [act("submit_report", report={"initial_ip": ip})])
-        for ip in ("81.20.3.8", "81.20.3.7")
-    ]
-    assert scores == [1, 0]
+def test_no_scenario_is_clean_since_the_evidence_may_hold_a_real_attack(imported, machine):
+    expert = imported("host", machine, "expert")
+    seed = next(n for n in range(10) if draw("host/own", 1, "train", n).clean)
+    assert expert[seed].key.report.initial_ip.startswith("81.20.")
+    assert not expert.task.task.may_be_clean
 
 
 @pytest.mark.parametrize(

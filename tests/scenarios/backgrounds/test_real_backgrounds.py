@@ -16,7 +16,7 @@ CAPTURE, ITS_ATTACK = "captures/cse2018_thu_sql_injection.pcap", "ip.addr == 18.
 @pytest.mark.parametrize(
     ("kind", "source", "tier", "ignored"),
     [
-        ("host", "host/ubuntu_ec2/auth.log", "t2_modified", "24.151.103.17"),
+        ("host", "host/ubuntu_ec2/auth.log", "expert", "24.151.103.17"),
         ("host", "host/ubuntu_ec2/auth.log", "t3_timeline", "24.151.103.17"),
         ("access", "access/apache_combined.log", "medium", None),
         ("access", "access/nginx_shop.log", "easy", None),
