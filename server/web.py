@@ -89,8 +89,11 @@ def _data_routes(registry: Registry) -> APIRouter:
 
     @router.get("/catalogue")
     def catalogue() -> dict[str, Any]:
-        environments = [_describe(each, registry) for each in registry.environments()]
-        return {"environments": environments, "prompts": _prompt_templates()}
+        return {
+            "environments": [_describe(each, registry) for each in registry.environments()],
+            "tools": {each.key: tools(each) for each in registry.variants()},
+            "prompts": _prompt_templates(),
+        }
 
     @router.get("/pass")
     async def socket_pass() -> dict[str, str]:
@@ -113,11 +116,15 @@ def _describe(environment: Environment, registry: Registry) -> dict[str, Any]:
         task.summary()
         | {
             "task_id": task.id,  # each level is a choice of its own
+            "family": task.summary()["task_id"],
+            "level": task.task.level,
+            "variant": task.environment.key,
             "has_file": task.task.file is not None,
             "has_generator": task.task.generator is not None,
             "has_analyst": _may_be_watched(task),
         }
-        for task in registry.tasks(environment.name)
+        for task in registry.every_task()
+        if task.environment.name == environment.name
     ]
     return {"name": environment.name, "tools": tools(environment), "tasks": tasks}
 

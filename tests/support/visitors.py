@@ -5,11 +5,16 @@ from playwright.sync_api import expect
 from blueteam_env import make
 
 
-def solution(task, seed):
-    """The key's own actions, which tell a test what to click and type."""
+def started(task, seed):
+    """An episode of the test's own, on the visitor's scenario."""
     env = make(task)
     env.reset(seed=seed)
-    return env.run.episode.solution()
+    return env.run.episode
+
+
+def solution(task, seed):
+    """The key's own actions, which tell a test what to click and type."""
+    return started(task, seed).solution()
 
 
 class Visitor:

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from visitors import solution
+from visitors import solution, started
 
 from blueteam_env import make
 from blueteam_env.evidence.gateway.rules import RateLimit, parse_network
@@ -12,12 +12,6 @@ from blueteam_env.evidence.packets.record import frame_number
 from blueteam_env.evidence.packets.statistics import roll_up
 
 ATTACKER = "ip.addr == 57.112.136.231"
-
-
-def started(task, seed):
-    env = make(task)
-    env.reset(seed=seed)
-    return env.run.episode
 
 
 def apply(visitor, display_filter):

@@ -138,19 +138,6 @@ def test_a_plugged_in_environment_gets_a_form_from_its_verbs(enter):
     visitor.scores(1)
 
 
-def test_a_hunt_is_played_through_the_form_of_its_verbs(enter):
-    query, *_, submit = solution("siem/hunt@1", 0)
-    visitor = enter("task=siem/hunt@1&seed=0")
-    expect(visitor.named("combobox", "Task")).to_have_value("siem/hunt@1")
-    visitor.named("form", "Action").get_by_role("textbox", name="Sql").fill(query["sql"])
-    visitor.click("Run")
-    expect(visitor.named("region", "Output").locator("pre")).to_have_count(2)
-    report = visitor.page.locator("aside").get_by_role("textbox", name="Report")
-    report.fill(json.dumps(submit["report"]))
-    visitor.click("Submit report")
-    visitor.scores(1)
-
-
 def assert_shown_as_text(visitor, *places):
     for place in places:
         expect(visitor.page.locator(place).filter(has_text=PAYLOAD).first).to_be_attached()

@@ -1,6 +1,6 @@
-// The form in which a task and a seed are chosen.
+// The form in which a task, its level and a seed are chosen.
 
-import { byId, h } from "../widgets/dom.js";
+import { byId, fill, h } from "../widgets/dom.js";
 
 export class Picker {
   #controls = byId("picker").elements;
@@ -11,10 +11,14 @@ export class Picker {
     const form = byId("picker");
     this.#tasks = new Map(environments.flatMap(({ tasks }) => tasks.map((task) => [task.task_id, task])));
     for (const { name, tasks } of environments) {
-      const options = tasks.map(({ task_id, description }) => h("option", { title: description }, task_id));
+      const options = [...Map.groupBy(tasks, ({ family }) => family)].map(([family, [{ description }]]) => h("option", { title: description }, family));
       this.#controls.task.append(h("optgroup", { label: name }, options));
     }
-    form.oninput = () => this.#offerWhatFits();
+    form.oninput = ({ target }) => {
+      if (target === this.#controls.task) this.#offerLevels();
+      this.#offerWhatFits();
+    };
+    this.#offerLevels();
     form.onsubmit = (event) => {
       event.preventDefault();
       onStart(this.scenario);
@@ -33,22 +37,38 @@ export class Picker {
   }
 
   get scenario() {
-    const { task, split, seed } = this.#controls;
-    if (seed.disabled) return { task: task.value, split: "train", index: null };
+    const { split, seed } = this.#controls;
+    const task = this.#task.task_id;
+    if (seed.disabled) return { task, split: "train", index: null };
     const index = seed.value.trim() || (split.value === "train" ? null : "0");
-    return { task: task.value, split: split.value, index };
+    return { task, split: split.value, index };
   }
 
   set scenario({ task, split, index }) {
-    this.#controls.task.value = task;
+    this.#controls.task.value = this.#tasks.get(task).family;
+    this.#offerLevels();
+    this.#controls.level.value = task;
     this.#controls.split.value = index === null ? "train" : split;
     this.#controls.seed.value = index ?? "";
     this.#offerWhatFits();
   }
 
+  get #task() {
+    return this.#tasks.get(this.#controls.level.value);
+  }
+
+  /** A task without levels has one choice, which is not shown. The level outlasts a change of task. */
+  #offerLevels() {
+    const { task, level } = this.#controls;
+    const before = this.#task?.level;
+    const levels = [...this.#tasks.values()].filter(({ family }) => family === task.value);
+    fill(level, levels.map((each) => h("option", { value: each.task_id, selected: each.level === before }, each.level)));
+    level.parentNode.hidden = !levels[0].level;
+  }
+
   #offerWhatFits() {
-    const { task, split, seed } = this.#controls;
-    const { has_file, has_generator, has_analyst } = this.#tasks.get(task.value);
+    const { split, seed } = this.#controls;
+    const { has_file, has_generator, has_analyst } = this.#task;
     split.disabled = seed.disabled = !has_generator;
     seed.placeholder = !has_generator ? "none" : has_file && split.value === "train" ? "bundled" : "0";
     const isLocked = this.#starting > 0;

@@ -31,11 +31,11 @@ export class Stage {
 
   /** With `textOnly`, the steps have no structured fields, and nothing can be done. */
   open(episode, { textOnly }) {
-    const isTask = (task) => task.task_id === episode.scenario.task;
-    const environment = this.#catalogue.environments.find(({ tasks }) => tasks.some(isTask));
+    const { environments, tools } = this.#catalogue;
+    const task = environments.flatMap(({ tasks }) => tasks).find(({ task_id }) => task_id === episode.scenario.task);
     this.#episode = episode;
-    this.#environment = textOnly ? { tools: [] } : environment;
-    showBrief(episode.scenario, environment?.tasks.find(isTask), episode.steps[0].observation);
+    this.#environment = textOnly ? { tools: [] } : { name: task.variant, tools: tools[task.variant] };
+    showBrief(episode.scenario, task, episode.steps[0].observation);
     this.#mount();
     this.show(0);
     this.#main.inert = false;

@@ -5,6 +5,9 @@ import { byId, fill, h, toggleButton } from "../widgets/dom.js";
 import { callText } from "../widgets/format.js";
 
 toggleButton(byId("whole-brief"), (on) => byId("brief").classList.toggle("whole", on));
+// On a narrow screen the report lies below the evidence.
+byId("to-report").onclick = () => document.querySelector("main > aside").scrollIntoView({ block: "start" });
+byId("to-evidence").onclick = () => (document.querySelector("main").scrollTop = 0);
 
 export function showBrief(scenario, task, first) {
   document.title = `${nameOf(scenario)} · blueteam_env`;

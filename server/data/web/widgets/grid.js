@@ -66,6 +66,16 @@ export class Grid {
     if (hadFocus) this.#body.rows[this.#cursor]?.focus({ preventScroll: true });
   }
 
+  /** Mark the rows again, and report the selection. */
+  refresh() {
+    this.#rows.forEach((row, at) => (this.#body.rows[at].className = this.#options.mark(row) || ""));
+    this.#changed();
+  }
+
+  cellAt(row, column) {
+    return this.#body.rows[this.#rows.indexOf(row)].cells[column + Boolean(this.#options.multiple)];
+  }
+
   /** Select the first row that passes a test, and scroll to it. */
   reveal(test) {
     const at = this.#rows.findIndex(test);

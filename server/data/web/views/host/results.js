@@ -23,12 +23,7 @@ export function fileList({ act, report, open }) {
       { title: "Changed", text: (node) => (node.mtime && node.ctime === node.mtime ? "same" : localTime(node.ctime)), class: "dim" },
     ],
     onActivate: (node) => open(node.path),
-    onSelect: ([node]) =>
-      fill(
-        actions,
-        node && (node.isListed || node.page ? button : stepButton)("Open", () => open(node.path)),
-        node && fileActions(node, act, report),
-      ),
+    onSelect: ([node]) => fill(actions, node && [openButton(node, open), fileActions(node, act, report)]),
   });
   return { element, show };
 }
@@ -38,6 +33,7 @@ export function matchList(bench) {
   const { element, actions, show } = resultTable(act, {
     label: "Matching lines",
     class: "lines",
+    mark: (match) => match.isContext && "dim",
     empty: "Search for text, and the matching lines show here.",
     columns: [
       { title: "File", cell: (match) => h("span", {}, visible(match.path)), class: "dim file" },
@@ -48,6 +44,43 @@ export function matchList(bench) {
     onSelect: ([match]) => fill(actions, match && [stepButton("Open here", () => openAt(match)), timelineButton(match, bench)]),
   });
   return { element, show };
+}
+
+/** Rows about files, as `readListing` gives them. */
+export function factList({ act, files, report, open }) {
+  const element = h("div", { class: "contents" }, h("p", { class: "empty" }, "Search for file times, altered packages or counts of lines, and they show here."));
+  const tables = new Map();
+  const column = (title) => ({ title, text: (row) => row[title], numeric: ["Bytes", "Lines"].includes(title), class: ["Mode", "Bytes", "Kind"].includes(title) && "dim optional" });
+
+  function tableWith(titles) {
+    const table = resultTable(act, {
+      label: "Files found",
+      columns: [...titles.map(column), { title: "Path", text: (row) => row.path, class: "text" }],
+      class: "lines",
+      onActivate: ({ path }) => open(path),
+      onSelect: ([row]) =>
+        fill(
+          table.actions,
+          row && [openButton(files.at(row.path), open), fileActions(files.at(row.path), act, report)],
+          row?.Time && button("Add to timeline", () => report.addEvent({ timestamp: row.Time, detail: row.path })),
+        ),
+    });
+    return table;
+  }
+
+  return {
+    element,
+    show(title, { titles, rows, remark }, look) {
+      if (!tables.has(titles.join())) tables.set(titles.join(), tableWith(titles));
+      const table = tables.get(titles.join());
+      fill(element, table.element);
+      table.show(title ?? remark, rows, { ...look, empty: remark });
+    },
+  };
+}
+
+function openButton(node, open) {
+  return (node.isListed || node.page ? button : stepButton)("Open", () => open(node.path));
 }
 
 export function fileActions({ path, kind, sha256 }, act, report) {

@@ -2,9 +2,11 @@
 
 import { h } from "../../widgets/dom.js";
 import { Tabs } from "../../widgets/tabs.js";
+import { caseNotes } from "../case.js";
 import { HostFiles, linesOf } from "./files.js";
+import { readListing, withContext } from "./listings.js";
 import { reportForm } from "./report.js";
-import { fileList, matchList } from "./results.js";
+import { factList, fileList, matchList } from "./results.js";
 import { searchBar } from "./search.js";
 import { fileTree } from "./tree.js";
 import { fileViewer } from "./viewer.js";
@@ -22,7 +24,10 @@ export function hostView(desk, extraFields = {}) {
   const viewer = fileViewer(bench);
   const listing = fileList(bench);
   const matches = matchList(bench);
-  const tabs = new Tabs("Looks", { Listing: listing.element, Viewer: viewer.element, Matches: matches.element });
+  const facts = factList(bench);
+  const notes = caseNotes();
+  const isEnterprise = desk.tools.some(({ name }) => name === "timeline");
+  const tabs = new Tabs("Looks", { Listing: listing.element, Viewer: viewer.element, Matches: matches.element, ...(isEnterprise && { Survey: facts.element }) });
   let isOpening = true;
   let soughtLine;
 
@@ -53,7 +58,14 @@ export function hostView(desk, extraFields = {}) {
     tree.reveal(node);
   }
 
+  const survey = (kind, title) => ({ output, next_host_offset }, action) => {
+    facts.show(title, readListing(kind, output), { action, next: next_host_offset });
+    tabs.select("Survey");
+  };
+
   const looks = {
+    timeline: survey("timeline", "When files were modified, changed and born"),
+    verify_packages: survey("verify_packages"),
     list_dir({ directory_entries, next_host_offset }, action) {
       const node = files.at(action.path, "directory");
       node.isListed ||= next_host_offset === null && (action.offset ?? 0) <= node.children.size;
@@ -65,9 +77,12 @@ export function hostView(desk, extraFields = {}) {
       listing.show(`Found under ${action.path ?? "/"}`, files.learn(directory_entries), { action, next: next_host_offset });
       tabs.select("Listing");
     },
-    grep({ grep_matches, output, next_host_offset }, action) {
-      const lines = files.learnLines(grep_matches.map((match) => ({ ...match, number: match.line_number })));
-      matches.show(`Matches in ${action.path}`, lines, { action, next: next_host_offset, empty: output });
+    grep(observation, action) {
+      if (action.count) return survey("count")(observation, action);
+      const { grep_matches, output, next_host_offset } = observation;
+      const hits = grep_matches.map((match) => ({ ...match, number: match.line_number }));
+      const lines = files.learnLines(action.context && hits.length ? withContext(hits, output) : hits);
+      matches.show(`Matches in ${action.path}`, lines, { action, next: next_host_offset, shown: hits.length, empty: output });
       tabs.select("Matches");
     },
     read_file({ file_page, output, next_host_offset }, action) {
@@ -86,7 +101,7 @@ export function hostView(desk, extraFields = {}) {
     title: "Host",
     verbs: Object.keys(looks),
     evidence: h("div", { class: "host" }, tree.element, h("div", { class: "panel" }, search.element, tabs.element)),
-    findings: report.element,
+    findings: [isEnterprise && notes.element, report.element],
     submission: () => ({ report: report.read() }),
     doubts: report.doubts,
     draft: report,
@@ -94,6 +109,7 @@ export function hostView(desk, extraFields = {}) {
       if (isOpening) {
         isOpening = false;
         report.ask(observation.host);
+        notes.show(observation.output.split("\n").filter((line) => !/^(\/|\d+ files)/.test(line)));
         tree.name(observation.host.hostname);
         looks.list_dir(observation, { action_type: "list_dir", path: "/" });
       }

@@ -10,10 +10,10 @@ import { streamView } from "./stream.js";
 
 const LOOKS = { list_packets: "Packets", inspect_packet: "Packets", list_flows: "Conversations", follow_stream: "Stream" };
 
-export function packetView(desk) {
+export function packetView(desk, { flowsOnly = false } = {}) {
   const { act } = desk;
   const filter = codeInput({ "aria-label": "Display filter", placeholder: 'Display filter, such as ip.addr == 192.0.2.1 and frame contains "admin"', oninput: aimFilter });
-  const report = packetReport(act, { flowsOnly: false });
+  const report = packetReport(act, { flowsOnly });
   const aimRows = (target) => report.aim("rows", target);
   const chart = trafficChart();
   const packets = packetTable(act, aimRows);
@@ -57,6 +57,13 @@ export function packetView(desk) {
       tabs.element,
     ),
     findings: report.element,
+    looks: Object.keys(LOOKS),
+    aimAtTab: () => turnTo(tabs.selected),
+    /** For a view around this one, whose own rows are on show in place of the capture. */
+    aimElsewhere(target) {
+      report.aim("rows", target);
+      report.aim("filter", null);
+    },
     doubts: report.doubts,
     draft: report.draft,
     update(observation, action) {
