@@ -12,7 +12,8 @@ from blueteam_env.envs.models import Observation
 from blueteam_env.envs.siem.models import MAX_ACTIONS
 
 _VERBS = ("rebuild", "reset", "revoke")
-_PAGE, _MOST_PAGES = 50, 6
+_PAGE, _MOST_PAGES, _HOPS = 50, 6, 2
+_NO_LEAD = {"host": "", "account": "", "time": "2000-01-01"}  # a user's own file may have none
 _LASTING = (
     "schtasks.*/create|register-scheduledtask|sc.exe create|currentversion.run|msiexec.*remote|"
     "administrators|crontab|systemctl enable|authorized_keys|tee /var/www|useradd"
@@ -27,6 +28,14 @@ _ALL_GRANTS = f"SELECT event_id FROM {DEEDS} WHERE what REGEXP '{_GRANTS}'"
 _SESSIONS = (
     "SELECT TargetUserName FROM security WHERE EventID = 4624 AND LogonType <> 3 AND host IN"
 )
+# Who got or used a credential, with some text that names whose it was.
+_CREDENTIALS = """
+SELECT time, SubjectUserName actor, coalesce(RelativeTargetName, TargetUserName) secret
+FROM security WHERE EventID IN (4648, 4724, 5145)
+UNION ALL SELECT time, TargetUserName, ServiceName FROM security WHERE TicketEncryptionType = '0x17'
+UNION ALL SELECT time, UserId, ObjectId FROM office_audit WHERE Operation = 'FileDownloaded'
+UNION ALL SELECT time, uid, proctitle FROM auditd WHERE proctitle REGEXP '^ssh |/id_'
+"""
 _REACHED = "SELECT DestinationHostname FROM sysmon_network WHERE host = {host}"
 
 
@@ -57,7 +66,7 @@ def _values(sql: str) -> Steps[list[str]]:
 
 def _sweep(queries: Mapping[str, str], first: Observation) -> Steps[None]:
     """Act on all that each verb's query shows. `{host}` and the like come from the lead."""
-    lead = lead_of(first) or {"host": "", "account": "", "time": "2000-01-01"}
+    lead = lead_of(first) or _NO_LEAD
     blanks = {name: quoted(lead[name]) for name in ("host", "account")}
     found = {}
     for verb, sql in queries.items():
@@ -66,33 +75,27 @@ def _sweep(queries: Mapping[str, str], first: Observation) -> Steps[None]:
 
 
 def analyst(first: Observation) -> Steps[None]:
-    """A baseline, held to no bar. It follows the lead's machine and account one hop.
+    """A baseline, held to no bar. It takes the lead's account for the intruder's, for some hours.
 
-    It rebuilds where those left something without a ticket, resets whoever used the machines or
-    is named in a file that was read from the lead's, and revokes what the accounts granted.
+    So it takes each account whose credential those got or used, and removes what they all left.
     """
-    lead = lead_of(first)
-    if lead is None:
-        yield plan(first, {})
-        return
-    host, near = quoted(lead["host"]), around(lead["time"], 120, 360)
-    logons = yield from select(
-        f"SELECT DISTINCT TargetServerName host, TargetUserName account FROM security "
-        f"WHERE EventID = 4648 AND host = {host} AND {near}"
-    )
-    hosts, accounts = (
-        ", ".join(quoted(row[column]) for row in (lead, *logons)) for column in ("host", "account")
-    )
-    theirs = " OR ".join({f"instr(account, {quoted(r['account'])})": 0 for r in (lead, *logons)})
-    deeds = f"FROM {DEEDS} d WHERE ({theirs}) AND {near} AND {UNTICKETED}"
-    rebuild = yield from _values(f"SELECT host {deeds} AND what REGEXP '{_LASTING}'")
-    revoke = yield from _values(f"SELECT event_id {deeds} AND what REGEXP '{_GRANTS}'")
-    reset = yield from _values(
-        f"{_SESSIONS} ({hosts}) UNION SELECT account FROM ({_ACCOUNTS}) WHERE account IN "
-        f"({accounts}) UNION SELECT account FROM staff, security WHERE EventID = 5145 AND {near} "
-        f"AND SubjectUserName IN ({accounts}) AND instr(RelativeTargetName, account)"
-    )
-    yield plan(first, {"rebuild": rebuild, "reset": reset, "revoke": revoke})
+    lead = lead_of(first) or _NO_LEAD
+    near, accounts = around(lead["time"], 180, 360), [lead["account"]]
+
+    def theirs(column: str) -> str:
+        names = " OR ".join(f"instr({column}, {quoted(each)})" for each in accounts[:_PAGE])
+        return f"{near} AND ({names})"
+
+    for _ in range(_HOPS):
+        taken = yield from _values(
+            f"SELECT account FROM ({_ACCOUNTS}), ({_CREDENTIALS}) "
+            f"WHERE {theirs('actor')} AND instr(secret, account)"
+        )
+        accounts = list(dict.fromkeys(accounts + taken))
+    deeds = f"FROM {DEEDS} WHERE {theirs('account')} AND what REGEXP"
+    rebuild = yield from _values(f"SELECT host {deeds} '{_LASTING}'")
+    revoke = yield from _values(f"SELECT event_id {deeds} '{_GRANTS}'")
+    yield plan(first, {"rebuild": rebuild, "reset": accounts, "revoke": revoke})
 
 
 def _priced(costs: Mapping[str, Iterable[int]], first: Observation) -> Steps[None]:
