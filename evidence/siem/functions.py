@@ -56,6 +56,7 @@ class Meter:
         """`plain` is a connection that still has SQLite's own functions."""
         self.left = MAX_WORK
         self.weight = 1  # what each of SQLite's instructions counts for
+        self.remark = ""  # on what the answer may lack
         self._plain = plain
         self._regexes: dict[str, Regex] = {}
         # Logs repeat themselves, so most calls have been answered before.
@@ -210,6 +211,9 @@ class _Concatenation:
 
     def value(self) -> str | None:
         text = self._text
-        return text if text is None or len(text) <= _LONGEST_LIST else f"{text[:_LONGEST_LIST]}…"
+        if text is None or len(text) <= _LONGEST_LIST:
+            return text
+        self._meter.remark = f"[A group_concat was cut at {_LONGEST_LIST:,} characters]"
+        return f"{text[:_LONGEST_LIST]}…"
 
     final = value

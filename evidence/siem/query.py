@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -215,7 +216,8 @@ class _Reader:
             if not names:
                 raise ActionError(_ONLY_SELECT)
             more, is_exact = self._count_rest(cursor, room) if rows[MAX_ROWS:] else (0, True)
-        return Result.of(names, rows[:MAX_ROWS], len(rows) + more, is_exact=is_exact)
+        result = Result.of(names, rows[:MAX_ROWS], len(rows) + more, is_exact=is_exact)
+        return replace(result, remark=self._meter.remark)
 
     def _count_rest(self, cursor: apsw.Cursor, room: int) -> tuple[int, bool]:
         """How many rows follow, and whether that is all of them: the work may run out first."""

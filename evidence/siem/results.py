@@ -22,12 +22,14 @@ class Result:
     Attributes:
         rows: Those that are shown.
         total: How many there were. It is a lower bound unless `is_exact`.
+        remark: A line on what was cut while the rows were worked out.
     """
 
     columns: list[str]
     rows: list[list[Cell]]
     total: int
     is_exact: bool = True
+    remark: str = ""
 
     @classmethod
     def of(
@@ -51,6 +53,9 @@ class Result:
 
     def __str__(self) -> str:
         """Tab-separated. A column that is null in every row shown is left out."""
+        return f"{self._table()}\n{self.remark}" if self.remark else self._table()
+
+    def _table(self) -> str:
         if not self.total:
             return "No rows."
         places = range(len(self.columns))

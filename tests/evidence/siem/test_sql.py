@@ -226,3 +226,11 @@ def test_describe_gives_every_column_a_meaning_and_an_example(database):
     assert described["srccountry"].endswith("Example: 'NZ'")
     with pytest.raises(ActionError, match="did you mean tickets"):
         describe_table(database, "ticket")
+
+
+@pytest.mark.parametrize(("count", "is_cut"), [(200, False), (900, True)])
+def test_a_search_in_a_list_that_was_cut_says_so(database, count, is_cut):
+    sql = f"{numbers(count)} SELECT 1 WHERE instr((SELECT group_concat(n) FROM c), '899')"
+    assert str(run_query(database, sql)) == "No rows." + is_cut * (
+        "\n[A group_concat was cut at 1,000 characters]"
+    )
