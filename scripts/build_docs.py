@@ -7,6 +7,7 @@ to the next `<!-- end -->` is replaced by what the function of that name in `PAR
 import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,8 +16,9 @@ from pydantic import BaseModel, SecretStr
 from pydantic.fields import FieldInfo
 
 from blueteam_env.cli.main import app
-from blueteam_env.envs.environment import resolve
+from blueteam_env.envs.environment import Task, resolve
 from blueteam_env.envs.registry import Registry
+from blueteam_env.evaluation.audit.bars import blind_bar, reference_bar, shortcut_bar
 from blueteam_env.scripts import build_catalogue
 from blueteam_env.settings import Settings
 
@@ -60,21 +62,40 @@ def settings() -> str:
 
 
 def tasks() -> str:
-    """The built-in tasks. One with levels is listed once."""
+    """The built-in tasks."""
     rows = []
-    for environment in Registry().environments():
-        for family in dict.fromkeys(task.family for task in environment.tasks):
-            first, *others = (task for task in environment.tasks if task.family == family)
-            name = f"`{environment.name}/{first.name}`"
-            budgets = sorted({task.max_steps for task in (first, *others)})
-            rows.append(
-                [
-                    f"{name} to `@{others[-1].level}`" if others else name,
-                    f"{budgets[0]} to {budgets[-1]}" if budgets[1:] else str(budgets[0]),
-                    first.description,
-                ]
-            )
+    for name, family in _families():
+        budgets = sorted({task.max_steps for task in family})
+        budget = f"{budgets[0]} to {budgets[-1]}" if budgets[1:] else str(budgets[0])
+        rows.append([name, budget, family[0].description])
     return _table(["task", "budget of steps", "the job"], rows)
+
+
+def bars() -> str:
+    """What the audit holds each built-in task to."""
+    rows = []
+    for name, family in _families():
+        first = family[0]
+        held = next((task for task in family if task.shortcut_bar is not None), None)
+        since = f", from level {held.level}" if held and held.level else ""
+        rows.append(
+            [
+                name,
+                f"{'guide' if first.is_guided else 'reference analyst'}: {reference_bar(first)}",
+                str(blind_bar(first)),
+                f"{shortcut_bar(held)}{since}" if held else "no bar",
+            ]
+        )
+    return _table(["task", "the solver", "blind agents", "shortcuts"], rows)
+
+
+def _families() -> Iterator[tuple[str, list[Task]]]:
+    """Each built-in task with all its levels, under the name that a table gives it."""
+    for environment in Registry().environments():
+        for _, group in groupby(environment.tasks, lambda task: task.family):
+            family = list(group)
+            last = f" to `@{family[-1].level}`" if family[1:] else ""
+            yield f"`{environment.name}/{family[0].name}`{last}", family
 
 
 def attributes(task_id: str) -> str:
@@ -104,7 +125,7 @@ def levels(task_id: str) -> str:
 
 
 PARTS: dict[str, Callable[..., str]] = {
-    part.__name__: part for part in (commands, settings, tasks, attributes, levels)
+    part.__name__: part for part in (commands, settings, tasks, bars, attributes, levels)
 }
 
 
