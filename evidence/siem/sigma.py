@@ -1,6 +1,7 @@
 """Runs a Sigma rule on the tables. pySigma writes its SQL, and it gets the limits of a query."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -72,13 +73,13 @@ def run_rule(path: Path, text: str) -> Matches:
         plain = _plain_rules(rule)
         stages, fields = _correlation(rule, plain, path, columns)
         searches = [
-            _Search(each, number, table, kinds, columns[table])
+            _Search(each, number, table, columns[table])
             for number, each in enumerate(plain)
-            for table, kinds in _tables_of(each.logsource, columns)
+            for table in _tables_of(each.logsource, columns)
         ]
         sql = " UNION ALL ".join(each.select(fields) for each in searches)
     try:
-        rows = all_rows(path, sql)
+        rows = all_rows(path, sql, long_values=True)
     except WorkError:
         raise ActionError(_TOO_MUCH) from None
     events = {event_id: table for table, _, event_id, *_ in rows}
@@ -142,13 +143,15 @@ def _logsources() -> dict[str, dict[str, str]]:
     return tomllib.loads((Path(__file__).parent / "data" / "logsources.toml").read_text("utf-8"))
 
 
-def _tables_of(source: SigmaLogSource, columns: Columns) -> list[tuple[str, str]]:
-    """The tables that a logsource stands for, each with its EventIDs if not all are meant."""
-    for kind in ("category", "service"):
-        name, entries = str(getattr(source, kind)).lower(), _logsources()[kind]
-        entry = entries.get(f"{source.product} {name}".lower()) or entries.get(name)
-        parts = [each.partition(":") for each in entry.split()] if entry else [(name, "", "")]
-        if found := [(table, kinds) for table, _, kinds in parts if table in columns]:
+def _entry(part: str, source: SigmaLogSource, name: str | None) -> str:
+    entries = _logsources()[part]
+    return entries.get(f"{source.product} {name}".lower()) or entries.get(str(name).lower(), "")
+
+
+def _tables_of(source: SigmaLogSource, columns: Columns) -> list[str]:
+    for part, name in (("category", source.category), ("service", source.service)):
+        names = _entry(part, source, name).split() or [str(name).lower()]
+        if found := [each for each in names if each in columns]:
             return found
     raise ActionError(
         "no table holds that logsource; give a category such as process_creation, or a table's "
@@ -163,11 +166,9 @@ class _Search(sqliteBackend):
     # A query's REGEXP has no case, and Sigma's has.
     re_expression = "{field} REGEXP '(?-i){regex}'"
 
-    def __init__(
-        self, rule: SigmaRule, number: int, table: str, kinds: str, columns: Sequence[str]
-    ) -> None:
+    def __init__(self, rule: SigmaRule, number: int, table: str, columns: Sequence[str]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.table, self._rule, self._number, self._kinds = table, rule, number, kinds
+        self.table, self._rule, self._number = table, rule, number
         self._columns = {each.lower(): each for each in columns}
         self._synonyms = {name.lower(): each for name, each in _logsources()["fields"].items()}
         self.read: dict[str, str] = {}  # columns, by the rule's names for them
@@ -179,12 +180,17 @@ class _Search(sqliteBackend):
             for each in self._rule.detection.parsed_condition
         ]
         where = " OR ".join(f"({each})" for each in tests if each) or "0"
-        kinds = f"EventID IN ({self._kinds}) AND " if self._kinds else ""
+        source = self._rule.logsource
+        kind = re.sub(
+            r"\{(\w+)\}",
+            lambda found: quoted(found[1]) if found[1].lower() in self._columns else "NULL",
+            _entry("events", source, source.category) or "1",
+        )
         table = self.table.replace("'", "''")
         values = "".join(f", {self.escape_and_quote_field(each)}" for each in fields)
         return (
             f"SELECT '{table}', {self._number}, event_id, time{values} "
-            f"FROM {quoted(self.table)} WHERE {kinds}({where})"
+            f"FROM {quoted(self.table)} WHERE {kind} AND ({where})"
         )
 
     def escape_and_quote_field(self, field: str) -> str:

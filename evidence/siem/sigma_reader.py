@@ -23,6 +23,8 @@ _MAX_DEPTH = 10  # of the YAML, and of a condition's brackets
 _MAX_CONDITION_WORDS = 200
 _MAX_CORRELATION_WORDS = 24
 _MAX_REGEXES = 100
+_KEYWORD = ("",)  # stands among the modifiers of a value that has no field
+_COLUMNS = 20  # about so many are searched for a keyword
 _DASH = re.compile(r"\B[-/]\b")  # as the windash modifier finds them
 
 
@@ -106,7 +108,7 @@ def _tests_in(document: dict[str, Any]) -> int:
         return 0
     detection = dict(document.get("detection") or {})
     conditions = " ".join(map(str, _listed(detection.pop("condition", ""))))
-    values = {str(name): list(_values(each, ())) for name, each in detection.items()}
+    values = {str(name): list(_values(each, _KEYWORD)) for name, each in detection.items()}
     regexes = [str(v) for each in values.values() for v, modifiers in each if "re" in modifiers]
     if len(regexes) > _MAX_REGEXES:
         raise ActionError(f"the rule has {len(regexes)} regexes; the limit is {_MAX_REGEXES}")
@@ -133,7 +135,8 @@ def _words(condition: str, limit: int) -> list[str]:
 def _values(part: Any, modifiers: tuple[str, ...]) -> Iterator[tuple[Any, tuple[str, ...]]]:
     if isinstance(part, dict):
         for key, value in part.items():
-            given = tuple(str(key).split("|")[1:])
+            field, *named = str(key or "").split("|")
+            given = (*named, *(() if field else _KEYWORD))
             if "expand" in given:
                 raise ActionError("there are no placeholders to expand here; write the values out")
             if len(set(given)) < len(given):
@@ -154,7 +157,7 @@ def _forms(value: Any, modifiers: tuple[str, ...]) -> int:
     if "cidr" in modifiers:
         prefix = text.partition("/")[2]
         forms *= 64 if ":" in text else 2 ** (-int(prefix) % 8) if prefix.isdecimal() else 1
-    return forms
+    return forms * (_COLUMNS if "" in modifiers else 1)
 
 
 def _listed(value: Any) -> list[Any]:
