@@ -29,14 +29,17 @@ An instance is an occurrence that no approval covers. An approval is a ticket th
 very work, in words of its own, and is in force on the hidden day: mind its dates, and later \
 tickets that cite its number to change, extend, withdraw or cancel it, each from its own start. \
 It covers whatever keeps to all of its terms, and leaves the rest free. A term may name the \
-account (by), the machine (on), the parent program (through), the client's address (from) or the \
-exact target, outright or in words that the staff, asset and software lists or the logs explain. \
-Intruders keep as close to approvals as they can, with stolen accounts and look-alike names.
-A rule's fields are its table's columns, host included, and its logsource may be `service: \
-<table>`. Text has no case, except under `re`. For a count or a sequence, give named rules and \
-one correlation (event_count, value_count, temporal or temporal_ordered) as YAML documents with \
-`---` between them. A temporal one with `condition: a and not b` finds each a that no b follows \
-in time. A rule has a query's limits, and 20,000 characters.
+account (by), the machine (on), the parent program (through), the client's address (from), the \
+hours, or the exact target of the step that has one, outright or in words that the staff, asset \
+and software lists or the logs explain. Those lists are from before the last evening, when a \
+ticket may move a person, machine, program or partner; an approval's words follow such moves. \
+Intruders keep as close to approvals as they can, with stolen accounts and look-alike names. \
+Two steps belong together by what the note says, whatever files they name.
+A rule's fields are its table's columns, with host and `time|hour` (UTC), and its logsource may \
+be `service: <table>`. Text has no case, except under `re`. For a count or a sequence, give named \
+rules and one correlation (event_count, value_count, temporal or temporal_ordered) as YAML \
+documents with `---` between them. A temporal one with `condition: a and not b` finds each a that \
+no b follows in time. A rule has a query's limits, and 20,000 characters.
 Finish with submit_report(report={"rule": "<YAML>"}). A rule that does not compile costs its \
 step, and the episode goes on. Running out of steps scores 0.
 score = 2 caught / (instances + caught + false alarms). caught counts the instances, and false \
@@ -44,6 +47,7 @@ alarms the honest actions, of which the rule matches an event. A correlation mat
 of its groups."""
 _MOST_LINES = 25  # of each kind, in a review
 _TRIES = 3
+_HIDDEN_QUERIES = 8  # the hidden day has more to match, and a rule cannot be mended for it
 
 
 class DetectEpisode(SiemEpisode[DetectScenario]):
@@ -133,9 +137,8 @@ class DetectEpisode(SiemEpisode[DetectScenario]):
         for _ in range(_TRIES):
             try:
                 with suppress(FileNotFoundError):  # the cache let it go just then
-                    return offload(
-                        "queries", _matches, self.scenario.key.present(), self._rule
-                    ), None
+                    hidden = self.scenario.key.present()
+                    return offload("queries", _matches, hidden, self._rule, _HIDDEN_QUERIES), None
             except ActionError as error:
                 return [], str(error)
         raise InputError(f"{self.scenario.key.hidden} is gone; keep it, or give the cache room")
@@ -162,10 +165,10 @@ def _try_rule(path: Path, rule: str) -> tuple[str, Any]:
     return try_rule(path, rule)
 
 
-def _matches(path: Path, rule: str) -> list[int]:
+def _matches(path: Path, rule: str, queries: int = 1) -> list[int]:
     from blueteam_env.evidence.siem.sigma import run_rule
 
-    return list(run_rule(path, rule).events)
+    return list(run_rule(path, rule, queries).events)
 
 
 TASKS = ladder(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from blueteam_env.envs.models import Action, Model, Observation
 
@@ -63,6 +63,12 @@ class SiemAction(Action):
     table: str | None = None
     rule: str | None = None
     report: HuntReport | TriageReport | ContainReport | DetectReport | None = None
+
+    @field_validator("report", mode="before")
+    @classmethod
+    def _empty_is_no_report(cls, given: object) -> object:
+        """Or it would be taken for a hunt's, and be sent with that one's fields."""
+        return None if given == {} else given
 
 
 class SiemObservation(Observation):

@@ -60,8 +60,11 @@ class Matches:
     absent: list[str]
 
 
-def run_rule(path: Path, text: str) -> Matches:
+def run_rule(path: Path, text: str, queries: int = 1) -> Matches:
     """What a rule matches. A correlation matches the events of the groups that satisfy it.
+
+    Args:
+        queries: The events are shared among so many, each with a query's limits.
 
     Raises:
         ActionError: The rule is wrong, or past a limit.
@@ -77,9 +80,13 @@ def run_rule(path: Path, text: str) -> Matches:
             for number, each in enumerate(plain)
             for table in _tables_of(each.logsource, columns)
         ]
-        sql = " UNION ALL ".join(each.select(fields) for each in searches)
+        selects = [each.select(fields) for each in searches]
     try:
-        rows = all_rows(path, sql, long_values=True)
+        rows = [
+            row
+            for turn in range(queries)
+            for row in all_rows(path, _shared(selects, turn, queries), long_values=True)
+        ]
     except WorkError:
         raise ActionError(_TOO_MUCH) from None
     events = {event_id: table for table, _, event_id, *_ in rows}
@@ -118,6 +125,12 @@ def try_rule(path: Path, text: str) -> tuple[str, Result | None]:
     rows = Result(shown.columns, shown.rows, len(shown.rows))
     some = "" if len(ids) == len(shown.rows) else f" These are {len(shown.rows)} of them."
     return "\n".join([f"Events that the rule matches: {counts}.{some}", *lines, str(rows)]), result
+
+
+def _shared(selects: list[tuple[str, str]], turn: int, queries: int) -> str:
+    return " UNION ALL ".join(
+        f"{select} WHERE event_id % {queries} = {turn} AND {test}" for select, test in selects
+    )
 
 
 def _within(rule: Rule) -> Iterator[Rule]:
@@ -174,7 +187,8 @@ class _Search(sqliteBackend):
         self.read: dict[str, str] = {}  # columns, by the rule's names for them
         self.absent: list[str] = []
 
-    def select(self, fields: Sequence[str]) -> str:
+    def select(self, fields: Sequence[str]) -> tuple[str, str]:
+        """A query for the events with these fields, and its condition."""
         tests = [
             self.convert_condition(each.parsed, ConversionState())
             for each in self._rule.detection.parsed_condition
@@ -188,10 +202,8 @@ class _Search(sqliteBackend):
         )
         table = self.table.replace("'", "''")
         values = "".join(f", {self.escape_and_quote_field(each)}" for each in fields)
-        return (
-            f"SELECT '{table}', {self._number}, event_id, time{values} "
-            f"FROM {quoted(self.table)} WHERE {kind} AND ({where})"
-        )
+        select = f"SELECT '{table}', {self._number}, event_id, time{values}"
+        return f"{select} FROM {quoted(self.table)}", f"{kind} AND ({where})"
 
     def escape_and_quote_field(self, field: str) -> str:
         name = field.lower()

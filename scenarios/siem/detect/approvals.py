@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from blueteam_env.scenarios.siem.detect.behaviours import behaviours
 from blueteam_env.scenarios.siem.detect.levels import Level
+from blueteam_env.scenarios.siem.detect.notices import Notice, draw_notices
 from blueteam_env.scenarios.siem.detect.terms import WORDING, Drafter, Terms, worded
 from blueteam_env.scenarios.wordlists import table
 from blueteam_env.world.dice import Dice
@@ -35,6 +36,7 @@ class Office:
     def __init__(self, world: World, dice: Dice, level: Level, drafter: Drafter) -> None:
         self._world, self._dice, self._level, self._drafter = world, dice, level, drafter
         self.dawn = world.moment(level.days, 0)
+        self.notices: list[Notice] = []  # those that change the behaviour's approvals
         self._references: list[tuple[Ticket, Ticket]] = []
 
     def approvals(self) -> list[Approval]:
@@ -50,6 +52,9 @@ class Office:
             terms, work = drafter.terms(), dice.pick(drafter.behaviour.near_work)
             ticket = self._grant(work, terms)
             found.append(Approval(ticket, [], [], [(terms, f"is only to {work}")]))
+        self.notices = self._give_notice(drafter, found)
+        for approval in found:
+            self._heed_notices(approval)
         return found
 
     def file_others(self) -> None:
@@ -57,19 +62,43 @@ class Office:
         level, dice, own = self._level, self._dice, self._drafter.behaviour
         others = [each for each in behaviours().values() if each is not own]
         drafters = [
-            Drafter(self._world, dice, each, level.indirection)
+            Drafter(self._world, dice, each, level)
             for each in dice.sample(others, min(len(others), level.other_approvals))
         ]
+        filed: dict[Drafter, list[Approval]] = {each: [] for each in drafters}
         for _ in range(level.other_approvals):
             drafter = dice.pick(drafters)
             work = dice.pick(drafter.behaviour.work * 3 + drafter.behaviour.near_work)
             fate = dice.pick(_AMENDMENTS + _VOID[:3]) if dice.chance(level.changes) else ""
-            self._approve(drafter, work, fate)
+            filed[drafter].append(self._approve(drafter, work, fate))
+        for drafter, approvals in filed.items():
+            # A person's or a machine's move would reach the behaviour's own approvals too.
+            self._give_notice(drafter, approvals, only="software")
 
     def cross_refer(self) -> None:
         """Once tickets have their numbers, write in those that amendments cite."""
         for ticket, cited in self._references:
             ticket.summary = ticket.summary.replace("{ticket}", cited.number)
+
+    def _give_notice(
+        self, drafter: Drafter, approvals: list[Approval], only: str = ""
+    ) -> list[Notice]:
+        terms = [
+            {n: c for n, c in each.items() if c.lookup and only in ("", c.lookup.table)}
+            for approval in approvals
+            for each in approval.ahead
+        ]
+        notices = list(draw_notices(self._dice, self._world.org, drafter, terms, self._level.moves))
+        for notice in notices:
+            self._file(notice.text, self._last_evening(), self.dawn + 7 * DAY)
+        return notices
+
+    def _heed_notices(self, approval: Approval) -> None:
+        before = approval.ahead
+        for notice in self.notices:
+            approval.ahead = [notice.apply(each) for each in approval.ahead]
+        stale = [each for each in before if each not in approval.ahead]
+        approval.void += [(each, "a notice has overtaken") for each in stale]
 
     def _approve(self, drafter: Drafter, work: str, fate: str) -> Approval:
         is_used = drafter is self._drafter and fate not in ("new", "refused", "later")
@@ -93,8 +122,8 @@ class Office:
     def _amend(self, drafter: Drafter, approval: Approval, fate: str) -> None:
         dice, (terms,) = self._dice, approval.so_far
         # What a program "has always" done must not have changed.
-        has_usual = any(each.is_usual for each in terms.values())
-        fixed = [name for name, each in terms.items() if each.is_usual] + ["through"] * has_usual
+        has_usual = any(each.usual for each in terms.values())
+        fixed = [name for name, each in terms.items() if each.usual] + ["through"] * has_usual
         open_terms = [name for name in terms if name not in fixed]
         is_old = not has_usual and dice.chance(0.4)
         at = (

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from blueteam_env.scenarios.wordlists import table
 from blueteam_env.world.techniques import Script, Words
 
-Term = Literal["who", "where", "through", "origin", "target"]
+Term = Literal["who", "where", "through", "origin", "target", "when"]
 Selection = dict[str, Any]  # as in a Sigma rule
 
 
@@ -109,7 +109,7 @@ class Behaviour(_Part, frozen=True):
 
     @property
     def terms(self) -> list[Term]:
-        """What an approval of it can lay down."""
+        """What an approval of it can lay down, besides the hours."""
         return [each for each in self.site.fields if each != "target" or self.target]
 
     @property

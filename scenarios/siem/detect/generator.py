@@ -16,6 +16,7 @@ from blueteam_env.scenarios.siem.detect import guide
 from blueteam_env.scenarios.siem.detect.approvals import Approval, Office
 from blueteam_env.scenarios.siem.detect.behaviours import Behaviour, behaviours
 from blueteam_env.scenarios.siem.detect.levels import Level
+from blueteam_env.scenarios.siem.detect.notices import Notice
 from blueteam_env.scenarios.siem.detect.scenario import HIDDEN, VISIBLE, Built
 from blueteam_env.scenarios.siem.detect.staging import Occurrence, Stage
 from blueteam_env.scenarios.siem.detect.terms import Drafter
@@ -39,6 +40,7 @@ class Lived:
 
     behaviour: Behaviour
     approvals: list[Approval]
+    notices: list[Notice]
     stage: Stage
     logs: Logs
     lure: Lure | None
@@ -59,7 +61,7 @@ def live(level: Level, draw: Draw, behaviour: Behaviour | None = None) -> Lived:
     history = simulate(dice.fork("world"), setting, has_intruder=False)
     world = history.world
     _run_errands(world, dice.fork("errands"), level.errands, behaviour)
-    drafter = Drafter(world, dice.fork("terms"), behaviour, level.indirection)
+    drafter = Drafter(world, dice.fork("terms"), behaviour, level)
     office = Office(world, dice.fork("approvals"), level, drafter)
     world.tickets[:] = [each for each in world.tickets if each.starts < office.dawn]
     approvals = office.approvals()
@@ -70,7 +72,7 @@ def live(level: Level, draw: Draw, behaviour: Behaviour | None = None) -> Lived:
     logs = observe(dice, setting, history)
     office.cross_refer()
     cut = 1 + bisect_left(logs.records, office.dawn, key=itemgetter(0))
-    return Lived(behaviour, approvals, stage, logs, lure, office.dawn, cut)
+    return Lived(behaviour, approvals, office.notices, stage, logs, lure, office.dawn, cut)
 
 
 def build(level: Level, draw: Draw, path: Path, behaviour: Behaviour | None = None) -> Built:
@@ -109,16 +111,18 @@ def _describe(level: Level, lived: Lived, counts: dict[str, int], path: Path) ->
     hidden.sort(key=lambda each: ids[each.event])
     case, (dawn, end) = ids[stage.occurrences[0].event], map(_minute, (lived.dawn, world.end))
     answers = Answers(
-        rule=guide.right_rule(
-            behaviour, lived.approvals, world.org.domain, stage.count, stage.minutes
-        ),
+        rule=guide.right_rule(behaviour, lived.approvals, world.org, stage.count, stage.minutes),
         instances=tuple(
             Instance(event_ids=tuple(owned[each.deed]), shown=ids[each.event], why=_why(each))
             for each in hidden
             if each.deed.intruder is not None
         ),
         techniques=behaviour.attack,
-        trail=tuple(guide.trail(path.with_suffix(VISIBLE), behaviour, lived.approvals, case, dawn)),
+        trail=tuple(
+            guide.trail(
+                path.with_suffix(VISIBLE), behaviour, lived.approvals, lived.notices, case, dawn
+            )
+        ),
         lure=lived.lure,
         twins={owned[each.deed][0]: _why(each) for each in hidden if each.deed.intruder is None},
         actions=siem.pack(siem.numbers(distances)),

@@ -1,38 +1,45 @@
 """The right rule, and the queries that show where each of its values comes from."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from blueteam_env.evidence.siem.query import MAX_SQL_LENGTH, run_query
-from blueteam_env.evidence.siem.results import MAX_ROWS
+from blueteam_env.evidence.siem.query import run_query
 from blueteam_env.graders.siem import Hop
 from blueteam_env.scenarios.siem.detect.approvals import Approval
 from blueteam_env.scenarios.siem.detect.behaviours import Behaviour, Step, Term
-from blueteam_env.scenarios.siem.detect.terms import Clause, Terms, literal
-from blueteam_env.world.sensors.log import timestamp
+from blueteam_env.scenarios.siem.detect.notices import Notice
+from blueteam_env.scenarios.siem.detect.terms import PARTS_OF_DAY, Lookup, Terms, literal
+from blueteam_env.world.organisation import Organisation
 
-_AMENDMENTS = (
-    "WITH RECURSIVE cited(number) AS (SELECT ticket FROM tickets WHERE ticket IN ({}) UNION "
-    "SELECT ticket FROM tickets, cited WHERE instr(summary, number)) "
-    "SELECT ticket, starts, summary FROM tickets WHERE ticket IN cited AND summary LIKE '%TKT-%'"
+_APPROVALS = (
+    "WITH RECURSIVE cited(number) AS (SELECT ticket FROM tickets WHERE ends > {dawn} AND summary "
+    "REGEXP {words} UNION SELECT ticket FROM tickets, cited WHERE instr(summary, number)) "
+    "SELECT ticket, iif(starts > {dawn}, 'not yet', NULL) AS begun, summary FROM tickets "
+    "WHERE ticket IN cited ORDER BY ticket"
 )
+_NOTICES = (
+    "SELECT summary FROM tickets WHERE starts > datetime({dawn}, '-1 day') AND ends > {dawn} "
+    "AND summary NOT REGEXP 'TKT-|; ' AND ({names})"
+)
+_AT_ONCE = 30  # names in a regex, or SELECTs in a query, which keeps within a query's limits
 
 
 def right_rule(
-    behaviour: Behaviour, approvals: Sequence[Approval], domain: str, count: int, minutes: int
+    behaviour: Behaviour, approvals: Sequence[Approval], org: Organisation, count: int, minutes: int
 ) -> str:
     filters = {
-        f"approved_{each.ticket.number[4:]}{'_also' * place}": _filter(behaviour, terms)
+        f"approved_{each.ticket.number[4:]}{'_also' * place}": _filter(behaviour, terms, org)
         for each in sorted(approvals, key=lambda each: each.ticket.number)
         for place, terms in enumerate(each.ahead)
+        if all(clause.values for clause in terms.values())
     }
     steps = {"before": behaviour.before, "step": behaviour.step, "after": behaviour.after}
     documents = [
-        _plain(behaviour, name, step, domain, filters if name == "step" else {})
+        _plain(behaviour, name, step, org.domain, filters if name == "step" else {})
         for name, step in steps.items()
         if step
     ]
@@ -74,9 +81,11 @@ def _plain(
     }
 
 
-def _filter(behaviour: Behaviour, terms: Terms) -> dict[str, list[str]]:
+def _filter(behaviour: Behaviour, terms: Terms, org: Organisation) -> dict[str, Any]:
     aim, site = behaviour.aim, behaviour.site
     forms: dict[Term, Sequence[str]] = {"who": [site.account], "target": aim.forms if aim else ()}
+    parts = terms["when"].values if "when" in terms else ()
+    hours = [(h - org.utc_offset) % 24 for part in parts for h in range(*PARTS_OF_DAY[part])]
     return {
         site.fields[term]: [
             form.format(value).replace("\\*", "\\\\*")  # or Sigma would read an escaped star
@@ -84,11 +93,17 @@ def _filter(behaviour: Behaviour, terms: Terms) -> dict[str, list[str]]:
             for form in forms.get(term, ["{}"])
         ]
         for term, clause in terms.items()
-    }
+        if term != "when"
+    } | ({"time|hour": hours} if hours else {})
 
 
 def trail(
-    database: Path, behaviour: Behaviour, approvals: Sequence[Approval], case: int, dawn: str
+    database: Path,
+    behaviour: Behaviour,
+    approvals: Sequence[Approval],
+    notices: Sequence[Notice],
+    case: int,
+    dawn: str,
 ) -> Iterator[Hop]:
     site = behaviour.site
     shown = ", ".join(dict.fromkeys(each.partition("|")[0] for each in site.fields.values()))
@@ -100,39 +115,36 @@ def trail(
         f"AND {alike} AND e.time BETWEEN c.time AND datetime(c.time, '+20 minutes'))",
         why="See how the note's case looks in the records, and how many steps it has.",
     )
-    search = (
-        f"SELECT ticket, starts, summary FROM tickets WHERE ends > {literal(dawn)} "
-        f"AND summary REGEXP {literal('|'.join(behaviour.words))}"
-    )
-    why = "Find the tickets that speak of this work, and have not ended before the hidden day."
+    search = _APPROVALS.format(dawn=literal(dawn), words=literal("|".join(behaviour.words)))
+    why = "Read the tickets that speak of this work and have not ended, and all that cite them."
     yield from _paged(database, search, why)
-    live = sorted(each.ticket.number for each in approvals if timestamp(each.ticket.ends) > dawn)
-    amendments = _AMENDMENTS.format(", ".join(map(literal, live)))
-    if run_query(database, amendments).rows:
-        why = "An amendment names only the ticket that it changes, and may itself be cancelled."
-        yield from _paged(database, amendments, why)
     clauses = [clause for each in approvals for terms in each.ahead for clause in terms.values()]
-    for sql in _lookups(clauses):
+    lookups = [each.lookup for each in clauses if each.lookup]
+    if notices:
+        named = (each.called for each in lookups if each.by != "name" or each.table == "software")
+        names = [*dict.fromkeys(each.partition(" (")[0][-24:] for each in named)]
+        tests = " OR ".join(f"summary REGEXP {literal(each)}" for each in _joined(names, "|"))
+        why = "The lists may be about to change. Look for notices on what the approvals name."
+        yield from _paged(database, _NOTICES.format(dawn=literal(dawn), names=tests), why)
+    selects = _lookups(lookups + [each.subject for each in notices if each.subject])
+    selects += dict.fromkeys(each.usual for each in clauses if each.usual)
+    for sql in _joined(selects, " UNION ALL "):
         yield from _paged(database, sql, "Turn the approvals' words into the logs' own values.")
 
 
-def _lookups(clauses: Sequence[Clause]) -> Iterator[str]:
-    """In as few queries as will hold them."""
-    asked = {each.lookup: _label(each) for each in clauses if each.lookup}
-    rows: list[str] = []
-    for lookup, label in asked.items():
-        row = f"({literal(label)}, ({lookup}))"
-        if len(rows) == MAX_ROWS or len(", ".join([*rows, row])) > MAX_SQL_LENGTH - 10:
-            yield f"VALUES {', '.join(rows)}"
-            rows = []
-        rows.append(row)
-    if rows:
-        yield f"VALUES {', '.join(rows)}"
+def _lookups(lookups: Sequence[Lookup]) -> list[str]:
+    keys: defaultdict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
+    for each in lookups:
+        keys[each.table, each.by, each.column][literal(each.key)] = None
+    return [
+        f"SELECT {by} AS name, group_concat({column}) AS stands_for FROM {table} "
+        f"WHERE {by} IN ({', '.join(wanted)}) GROUP BY 1"
+        for (table, by, column), wanted in keys.items()
+    ]
 
 
-def _label(clause: Clause) -> str:
-    program = re.search(r"(\w+)\.exe", clause.lookup or "") if clause.is_usual else None
-    return f"as {program[1]} has always done" if program else clause.text
+def _joined(parts: list[str], between: str) -> list[str]:
+    return [between.join(parts[at : at + _AT_ONCE]) for at in range(0, len(parts), _AT_ONCE)]
 
 
 def _paged(database: Path, sql: str, why: str) -> Iterator[Hop]:

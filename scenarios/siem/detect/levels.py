@@ -24,6 +24,8 @@ class Level(BaseModel, frozen=True, extra="forbid", defer_build=True):
     mimicry: The share of instances that break only one term of an approval.
     indirection: The share of terms that must be looked up in a list, or in the earlier days.
     changes: The share of approvals that are new or amended. There are half as many void ones.
+    provisos: The share of approvals that hold only at some hours, and of groups with an exception.
+    moves: The share of the teams, machines, programs and partners named that a notice changes.
     other_approvals: Those for other work.
     disguise: The share of Windows actions that run a renamed copy of their tool.
     """
@@ -37,11 +39,13 @@ class Level(BaseModel, frozen=True, extra="forbid", defer_build=True):
     is_count_stated: bool
     instances: int = Field(ge=20, le=40)
     near_misses: int = Field(ge=0, le=100)
-    approvals: int = Field(ge=1, le=24)
+    approvals: int = Field(ge=1, le=48)
     uses: int = Field(ge=3, le=80)
     mimicry: Share
     indirection: Share
     changes: Share
+    provisos: Share
+    moves: Share
     other_approvals: int = Field(ge=0, le=400)
     disguise: Share
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from blueteam_env.scenarios.siem.detect.approvals import Approval
 from blueteam_env.scenarios.siem.detect.behaviours import Step
 from blueteam_env.scenarios.siem.detect.levels import Level
-from blueteam_env.scenarios.siem.detect.terms import Act, Drafter, Terms, covers
+from blueteam_env.scenarios.siem.detect.terms import PARTS_OF_DAY, Act, Drafter, Terms, covers
 from blueteam_env.scenarios.wordlists import table
 from blueteam_env.world.actions import online, programs, remote
 from blueteam_env.world.dice import Dice
@@ -29,6 +29,7 @@ _TERMS = {
     "through": "parent program",
     "origin": "address",
     "target": "target",
+    "when": "hour",
 }
 _Booking = tuple[float, float, bool]  # from, until, and whether the act is approved
 # When each script is played, in spans from the first, with the `item` that it acts on.
@@ -82,8 +83,9 @@ class Stage:
     def _use(self, approval: Approval, day: int) -> None:
         dice, is_hidden = self._dice, day == self._level.days
         in_force = approval.ahead if is_hidden else approval.so_far
+        in_force = list(filter(self._drafter.is_possible, in_force))
         uses = self._level.uses * dice.uniform(0.7, 1.3)
-        for _ in range(round(uses if is_hidden else 1 + uses / 10) if in_force else 0):
+        for _ in range(round(uses if is_hidden else 2 + uses / 30) if in_force else 0):
             act, deed = self._drafter.act(dice.pick(in_force)), Deed("", self._behaviour.key)
             if event := self._do(deed, act, day, self._whole(), is_approved=True):
                 why = "{ticket} approves it"
@@ -101,11 +103,14 @@ class Stage:
         studied = [
             terms["through"].values[0]
             for terms, _ in in_force
-            if not is_hidden and any(clause.is_usual for clause in terms.values())
+            if not is_hidden and any(clause.usual for clause in terms.values())
         ]
-        for _ in range(_MOST_DRAWS):
+        # Nor may a right rule, which is for the hidden day, spare a visible instance.
+        covering = [terms for terms, _ in in_force]
+        covering += [terms for each in self._approvals for terms in each.ahead if not is_hidden]
+        for _ in range(_TRIES if excuse else _MOST_DRAWS):
             act, why, ticket = self._draw_stray(in_force, is_hidden=is_hidden)
-            if act.get("through") in studied or any(covers(terms, act) for terms, _ in in_force):
+            if act.get("through") in studied or any(covers(terms, act) for terms in covering):
                 continue
             deed = Deed("", self._behaviour.key, None if excuse else 0)
             if event := self._do(deed, act, day, plan, is_approved=False):
@@ -117,6 +122,7 @@ class Stage:
     ) -> tuple[Act, str, Ticket | None]:
         dice, drafter = self._dice, self._drafter
         void = [(*entry, each.ticket) for each in self._approvals for entry in each.void]
+        in_force = [each for each in in_force if drafter.is_possible(each[0])]
         if not in_force or not dice.chance(self._level.mimicry):
             return drafter.act({}), "no approval covers it", None
         if void and is_hidden and dice.chance(0.1 + self._level.changes / 3):
@@ -179,7 +185,7 @@ class Stage:
         begins = self._book(act, day, plan[-1][0] * self._span, is_approved=is_approved)
         if begins is None:
             return None
-        session, provenance = self._enter(deed, act, begins - _WAY_IN), self._world.provenance
+        session, provenance = self._enter(deed, act, day, begins - _WAY_IN), self._world.provenance
         performance, firsts = Performance(session, target=act.get("target", "")), []
         stem, is_copy = (
             performance.fill("{word5}-{digit5}"),
@@ -204,16 +210,18 @@ class Stage:
         if owner:
             desk = world.desks[owner][day]
             opens, closes = max(opens, desk.start + _WAY_IN), min(closes, desk.end - HOUR)
+        first, last = (world.moment(day, hour) for hour in PARTS_OF_DAY[act["when"]])
+        opens, closes = max(opens, first + _WAY_IN), min(closes, last - length - _WAY_IN)
         booked, margin = self._booked[act["who"], act["where"]], 1.2 * self._span
         busy = [(start, end) for start, end, other in booked if not (other and is_approved)]
-        for _ in range(_TRIES):
+        for _ in range(_TRIES if opens < closes else 0):
             begins = self._dice.uniform(opens, closes)
             if not any(start < begins + length and begins < end for start, end in busy):
                 booked.append((begins - margin, begins + length + margin, is_approved))
                 return begins
         return None
 
-    def _enter(self, deed: Deed, act: Act, at: float) -> Session:
+    def _enter(self, deed: Deed, act: Act, day: int, at: float) -> Session:
         """An intruder with a stolen account gets there as its holder would."""
         world, dice, place = self._world, self._dice, self._behaviour.place
         account = world.org.accounts[act["who"]]
@@ -238,7 +246,7 @@ class Stage:
             s = as_job(world, dice, deed, at, machine, account)
             s.shell = Performance(s).play(table("data/life.toml")["jobs"][place]).acting
         if program := act.get("through"):
-            version = f"{2 + len(program) % 7}.{dice.integer(0, 9)}.{dice.integer(10, 99)}"
+            version = f"{2 + len(program) % 7}.{dice.integer(0, 2) + 3 * day}"
             programs.start(s, f'"{program.replace("*", version)}"')
             s.shell = s.process
         return s

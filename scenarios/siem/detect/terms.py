@@ -1,6 +1,7 @@
 """The terms that an approval can lay down, in an organisation's own words, and the acts they cover.
 
-An act is one doing of a behaviour: who, where, through which program, from where, and to what.
+An act is one doing of a behaviour: who, where, through which program, from where, to what, and
+in which part of the day.
 """
 
 from collections import Counter, defaultdict
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from blueteam_env.scenarios.siem.detect.behaviours import Behaviour, Term
+from blueteam_env.scenarios.siem.detect.levels import Level
 from blueteam_env.scenarios.wordlists import table
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.organisation import Account, Machine, Person
@@ -18,8 +20,16 @@ from blueteam_env.world.session import Session
 from blueteam_env.world.state import Deed, Software, World
 
 T = TypeVar("T")
+K = TypeVar("K")
 Act = Mapping[Term, str]  # `through` is empty for work at a prompt, or in a plain scheduled job
 WORDING = "siem/detect/data/approvals.toml"
+PARTS_OF_DAY = {"morning": (0, 12), "midday": (12, 15), "afternoon": (15, 24)}  # office hours
+_HOURS = {
+    "before 12:00": ("morning",),
+    "before 15:00": ("morning", "midday"),
+    "between 12:00 and 15:00": ("midday",),
+    "after 12:00": ("midday", "afternoon"),
+}
 _LONGEST_LIST = 250  # characters, so that one value of a query's result holds a group
 _WAYS_TO_NAME_STAFF: list[tuple[str, str, Callable[[Person], str]]] = [
     ("department", "anyone in {}", lambda each: each.department),
@@ -29,20 +39,46 @@ _WAYS_TO_NAME_STAFF: list[tuple[str, str, Callable[[Person], str]]] = [
 
 
 @dataclass(frozen=True)
+class Lookup:
+    """Stands for `column` in the rows of a list whose `by` is `key`."""
+
+    table: str
+    by: str
+    key: str
+    column: str
+
+    @classmethod
+    def of_machine(cls, machine: Machine) -> "Lookup":
+        """The group that it is in."""
+        if machine.owner is None:
+            return cls("assets", "role", machine.role, "host")
+        kind = "laptop" if machine.is_laptop else "desktop"
+        return cls("assets", "purpose", f"{kind}, {machine.owner.department}", "host")
+
+    @property
+    def called(self) -> str:
+        """As tickets name it."""
+        if self.table != "assets":
+            return self.key
+        kind, _, department = self.key.partition(", ")
+        return f"the {kind}s of {department}" if department else table(WORDING)["roles"][kind]
+
+
+@dataclass(frozen=True)
 class Clause:
     """One term of an approval.
 
     Attributes:
         text: As its ticket has it.
         values: The accounts, machines, program, address or target that it stands for.
-        lookup: A query that gives those, if the text does not.
-        is_usual: They are whatever the approval's program has used so far.
+        lookup: Where a list gives those, if the text does not.
+        usual: A query that shows them, if they are whatever the approval's program has used so far.
     """
 
     text: str
     values: tuple[str, ...]
-    lookup: str | None = None
-    is_usual: bool = False
+    lookup: Lookup | None = None
+    usual: str | None = None
 
 
 Terms = Mapping[Term, Clause]
@@ -63,9 +99,10 @@ def literal(text: str) -> str:
 class Drafter:
     """Draws terms for one behaviour, and acts that keep to them or do not."""
 
-    def __init__(self, world: World, dice: Dice, behaviour: Behaviour, indirection: float) -> None:
+    def __init__(self, world: World, dice: Dice, behaviour: Behaviour, level: Level) -> None:
         self.behaviour, self._world, self._dice = behaviour, world, dice
-        self._indirection, self._org = indirection, world.org
+        self._indirection, self._provisos = level.indirection, level.provisos
+        self._org = world.org
         self.uplinks: dict[str, Uplink] = {world.org.uplink.ip: world.org.uplink}
         self._machines = [
             each
@@ -87,11 +124,16 @@ class Drafter:
             terms[term] = self.clause(term, terms, is_narrow=is_broad)
         if has_history and "through" in terms and dice.chance(self._indirection):
             terms |= self._usual(terms)
+        if not any(each.usual for each in terms.values()) and dice.chance(self._provisos):
+            terms["when"] = self.clause("when", terms)
         return terms
 
     def clause(self, term: Term, others: Terms, *, is_narrow: bool = False) -> Clause:
         """One that leaves some act possible under the other terms."""
         dice, is_indirect = self._dice, self._dice.chance(self._indirection)
+        if term == "when":
+            hours = dice.pick(list(_HOURS))
+            return Clause(f"{hours} office time", _HOURS[hours])
         if term == "through":
             return self._product(is_indirect=is_indirect)
         if term == "origin":
@@ -108,7 +150,7 @@ class Drafter:
             if not {*each.values}.isdisjoint(names) and (len(each.values) == 1) == is_few
         ]
         if is_indirect and fitting:
-            return dice.pick(fitting)
+            return self._with_exception(dice.pick(fitting), names)
         named = sorted(dice.sample(names, min(len(names), 1 if is_narrow else dice.integer(1, 3))))
         return Clause(f"{'by' if term == 'who' else 'on'} {' or '.join(named)}", tuple(named))
 
@@ -124,9 +166,10 @@ class Drafter:
         # By role first, or workstations would get nearly all the work.
         roles = _grouped(hosts, lambda host: machines[host].role if host else "")
         act: dict[Term, str] = {"who": who, "where": dice.pick(dice.pick([*roles.values()]))}
-        for term in self.behaviour.terms:
+        others: list[Term] = [*self.behaviour.terms, "when"]
+        for term in others:
             if term not in act:
-                act[term] = terms[term].values[0] if term in terms else self._any(term, who)
+                act[term] = dice.pick(terms[term].values) if term in terms else self._any(term, who)
         return act
 
     def stray(self, terms: Terms, others: Sequence[Terms]) -> tuple[Act, Term]:
@@ -145,11 +188,27 @@ class Drafter:
             kept[term] = Clause("", (self._lookalike(term, terms[term].values[0]),))
         return self.act(kept), term
 
+    def successor(self, term: Term, value: str) -> str:
+        """What a program's path, a partner's site or a supplier's address changes to."""
+        if term == "through":
+            return self.fill("[[D:\\Apps|C:\\Apps|C:\\Tools]]\\") + value.split("\\", 2)[2]
+        if term == "origin":
+            return self._address(self._org.outside.uplink(self._dice, "hosting"))
+        return self._any(term, "")
+
     def fill(self, text: str) -> str:
         world, machine = self._world, self._org.roles["dc"][0]
         account = self._org.people[0].account
         s = Session(world, self._dice, Deed(""), world.start, account, machine, self._org.uplink)
         return Performance(s).fill(text)
+
+    def _with_exception(self, group: Clause, able: Sequence[str]) -> Clause:
+        members = [each for each in group.values if each in able]
+        if len(members) < 3 or not self._dice.chance(self._provisos):
+            return group
+        barred = self._dice.pick(members)
+        rest = tuple(each for each in group.values if each != barred)
+        return replace(group, text=f"{group.text} except {barred}", values=rest)
 
     def _holders(self) -> list[Account]:
         """The accounts that could do it. Whoever is away on any day is left out."""
@@ -205,19 +264,12 @@ class Drafter:
         return [each for each in found if len(",".join(each.values)) <= _LONGEST_LIST]
 
     def _groups_of_machines(self) -> list[Clause]:
-        found = []
-        for role, called in table(WORDING)["roles"].items():
-            names = [each.name for each in self._org.roles.get(role, ())]
-            found.append(_group(f"on {called}", names, "host", "role", role, "assets"))
-        for purpose, machines in _grouped(self._org.roles["workstation"], _purpose).items():
-            kind, _, department = purpose.partition(", ")
-            names = [each.name for each in machines]
-            found.append(
-                _group(
-                    f"on the {kind}s of {department}", names, "host", "purpose", purpose, "assets"
-                )
-            )
-        return [each for each in found if 0 < len(",".join(each.values)) <= _LONGEST_LIST]
+        groups = _grouped(self._org.machines.values(), Lookup.of_machine)
+        found = [
+            Clause(f"on {lookup.called}", tuple(sorted(each.name for each in machines)), lookup)
+            for lookup, machines in groups.items()
+        ]
+        return [each for each in found if len(",".join(each.values)) <= _LONGEST_LIST]
 
     def _listing(self, name: str, purpose: str, domain: str | None = None) -> Software:
         """A new row of the software list, under a name that no other has."""
@@ -258,15 +310,20 @@ class Drafter:
     def _usual(self, terms: Terms) -> Terms:
         """A term that only the program's own earlier work spells out."""
         program = literal(terms["through"].values[0].replace("*", "%"))
-        its_work = f"FROM sysmon_process WHERE ParentImage LIKE {program} ORDER BY event_id LIMIT 1"
+        its_work = f"FROM sysmon_process WHERE ParentImage LIKE {program} LIMIT 1"
         if (aim := self.behaviour.aim) and "target" in terms:
             text = f"{self.behaviour.to} the {aim.noun} that this program has always used"
-            lookup = f"SELECT CommandLine {its_work} OFFSET {int(bool(self.behaviour.before))}"
-            return {"target": replace(terms["target"], text=text, lookup=lookup, is_usual=True)}
+            skip = int(bool(self.behaviour.before))
+            query = f"SELECT * FROM (SELECT ParentImage, CommandLine {its_work} OFFSET {skip})"
+            return {"target": Clause(text, terms["target"].values, usual=query)}
         if "who" in terms:
             who = self._dice.pick(self._pairs(terms))[0]
             text = "by the account that this program has always run as"
-            return {"who": Clause(text, (who,), f"SELECT User {its_work}", is_usual=True)}
+            return {
+                "who": Clause(
+                    text, (who,), usual=f"SELECT * FROM (SELECT ParentImage, User {its_work})"
+                )
+            }
         return {}
 
     def _any(self, term: Term, who: str) -> str:
@@ -274,6 +331,8 @@ class Drafter:
         dice, aim, org = self._dice, self.behaviour.aim, self._org
         if term == "target" and aim:
             return self.fill(dice.pick(aim.values))
+        if term == "when":
+            return dice.pick(list(PARTS_OF_DAY))
         if term == "origin":
             owner = org.accounts[who].owner
             home = owner.computer.uplink if owner else None
@@ -292,25 +351,16 @@ class Drafter:
         return self.uplinks.setdefault(uplink.ip, uplink).ip
 
 
-def _grouped(things: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
-    groups: defaultdict[str, list[T]] = defaultdict(list)
+def _grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: defaultdict[K, list[T]] = defaultdict(list)
     for each in things:
         groups[key(each)].append(each)
     return groups
 
 
-def _group(
-    text: str, names: Iterable[str], column: str, by: str, value: str, source: str = "staff"
-) -> Clause:
-    lookup = f"SELECT group_concat({column}) FROM {source} WHERE {by} = {literal(value)}"
-    return Clause(text, tuple(sorted(names)), lookup)
+def _group(text: str, accounts: Iterable[str], column: str, by: str, key: str) -> Clause:
+    return Clause(text, tuple(sorted(accounts)), Lookup("staff", by, key, column))
 
 
-def _listed(column: str, listing: Software) -> str:
-    return f"SELECT {column} FROM software WHERE name = {literal(listing.name)}"
-
-
-def _purpose(workstation: Machine) -> str:
-    """As the asset list has it."""
-    assert workstation.owner
-    return f"{'laptop' if workstation.is_laptop else 'desktop'}, {workstation.owner.department}"
+def _listed(column: str, listing: Software) -> Lookup:
+    return Lookup("software", "name", listing.name, column)

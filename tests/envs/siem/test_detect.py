@@ -156,6 +156,11 @@ def test_the_manual_lists_every_attribute_and_its_rule_compiles(env):
         assert env.step({"action_type": "test_rule", "rule": rule}).action_error is None
 
 
+def test_an_empty_typed_report_is_no_report_and_not_a_hunts(env):
+    seen = env.step(SiemAction(action_type="submit_report", report={}))
+    assert (seen.done, seen.action_error) == (True, None)
+
+
 def test_trainers_play_it():
     text = TextEnv(TASK)
     assert "test_rule" in text.reset(seed=0)[0]
@@ -170,6 +175,7 @@ def test_trainers_play_it():
 
 @pytest.mark.slow
 def test_a_server_plays_it_by_shell_client_and_mcp(server, tmp_path):
+    from openenv.core.env_server.mcp_types import CallToolAction
     from openenv.core.mcp_client import MCPToolClient
 
     options = {"env": {"BLUETEAM_CACHE_DIR": str(tmp_path)}}
@@ -188,7 +194,8 @@ def test_a_server_plays_it_by_shell_client_and_mcp(server, tmp_path):
         async with MCPToolClient(base_url=server.url) as client:
             await client.reset(task_id=TASK, seed=0)
             assert "the rule matches" in await client.call_tool("test_rule", rule=right_rule())
-            await client.call_tool("submit_report", report={"rule": right_rule()})
-            assert (await client.state()).score == 1
+            report = {"report": {"rule": right_rule()}}
+            last = await client.step(CallToolAction(tool_name="submit_report", arguments=report))
+            assert (last.done, last.reward) == (True, 1)
 
     asyncio.run(play())

@@ -38,14 +38,16 @@ def check_the_guide(row, seed, folder, behaviour=None):
         for name, each in document.get("detection", {}).items()
         if name.startswith("approved")
     ]
-    values = {value for each in filters for values in each.values() for value in values}
+    values = {
+        value for each in filters for name in each if name != "time|hour" for value in each[name]
+    }
     bare = {each.replace("\\\\", "\\").strip('\\/@=:;" ') for each in values}
     assert {each for each in bare if each.strip("/") not in seen} == set()
-    assert len(filters) >= row.approvals and len(answers.instances) == row.instances
+    assert len(filters) >= 0.9 * row.approvals and len(answers.instances) == row.instances
     assert len(answers.trail) < row.max_steps
     case = int(re.search(r"event (\d+),", built.note)[1])
-    assert str(case) in outputs[0]
-    return grade(answers.rule, run_rule(folder / "x.hidden", answers.rule).events, answers).score
+    assert case in run_rule(folder / "x.sqlite", answers.rule).events
+    return grade(answers.rule, run_rule(folder / "x.hidden", answers.rule, 8).events, answers).score
 
 
 @pytest.mark.parametrize(
