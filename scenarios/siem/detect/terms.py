@@ -310,20 +310,18 @@ class Drafter:
     def _usual(self, terms: Terms) -> Terms:
         """A term that only the program's own earlier work spells out."""
         program = literal(terms["through"].values[0].replace("*", "%"))
-        its_work = f"FROM sysmon_process WHERE ParentImage LIKE {program} LIMIT 1"
+        its_work = f"FROM sysmon_process WHERE ParentImage LIKE {program}"
         if (aim := self.behaviour.aim) and "target" in terms:
             text = f"{self.behaviour.to} the {aim.noun} that this program has always used"
-            skip = int(bool(self.behaviour.before))
-            query = f"SELECT * FROM (SELECT ParentImage, CommandLine {its_work} OFFSET {skip})"
+            marks = literal("|".join(each.partition("{")[0] for each in aim.forms))
+            query = (
+                f"SELECT ParentImage, min(CommandLine) {its_work} AND CommandLine REGEXP {marks}"
+            )
             return {"target": Clause(text, terms["target"].values, usual=query)}
         if "who" in terms:
             who = self._dice.pick(self._pairs(terms))[0]
             text = "by the account that this program has always run as"
-            return {
-                "who": Clause(
-                    text, (who,), usual=f"SELECT * FROM (SELECT ParentImage, User {its_work})"
-                )
-            }
+            return {"who": Clause(text, (who,), usual=f"SELECT ParentImage, min(User) {its_work}")}
         return {}
 
     def _any(self, term: Term, who: str) -> str:
