@@ -1,6 +1,6 @@
 """Grades a plan of containment: how many footholds it removes, and at what cost to the business."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +50,8 @@ class ContainKey(BaseModel, frozen=True, extra="forbid", defer_build=True):
         held_hosts: The machines on which the intruder ran anything.
         free_resets: The accounts that were used on those.
         intruder_event_ids: All of its events.
+        rounds: The places of the trail's queries that the guide asks together, step by step.
+            Without it, each is a step.
         twins: The first event of each honest action that looks like one that gave a foothold.
     """
 
@@ -58,10 +60,16 @@ class ContainKey(BaseModel, frozen=True, extra="forbid", defer_build=True):
     free_resets: tuple[str, ...] = ()
     intruder_event_ids: tuple[int, ...] = ()
     trail: tuple[Hop, ...] = ()
+    rounds: tuple[tuple[int, ...], ...] = ()
     lure: Lure | None = None
     twins: tuple[int, ...] = ()
     actions: str | None = None
     clearances: str | None = None
+
+    def guide(self) -> list[Hop]:
+        """The query of each of the guide's steps."""
+        rounds = [[self.trail[place] for place in each] for each in self.rounds]
+        return list(map(together, rounds) if rounds else self.trail)
 
     def as_hunt(self) -> HuntKey:
         """For what the two tasks share: trails, twins, and the records that clear them."""
@@ -73,6 +81,15 @@ class ContainKey(BaseModel, frozen=True, extra="forbid", defer_build=True):
             actions=self.actions,
             clearances=self.clearances,
         )
+
+
+def together(hops: Sequence[Hop]) -> Hop:
+    """Queries with the same columns, as one."""
+    if len(hops) == 1:
+        return hops[0]
+    sql = " UNION ".join(f"SELECT * FROM ({each.sql})" for each in hops)
+    reasons = " ".join(f"({number}) {each.why}" for number, each in enumerate(hops, start=1))
+    return Hop(sql=sql, why=f"Ask {len(hops)} things at once. {reasons}")
 
 
 @dataclass(frozen=True)

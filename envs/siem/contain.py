@@ -23,9 +23,10 @@ flaw or the lure that let each in is gone, and open sessions and tunnels are bei
 intruder still has all that it took or left, from its first step on. Search the logs with SQL for \
 every foothold from which it could go on, and remove them all with one plan. Much honest work \
 looks like an attack, and most alerts are false. The asset, staff, ticket and software lists and \
-the earlier days help to tell them apart, though not all honest work has a ticket, and a ticket \
-vouches only for work that leads back to those it names. Sensors have gaps, and clocks can be a \
-minute off.
+the earlier days help to tell them apart, though much honest work has no ticket. A ticket \
+vouches only for work that leads back to what it names, only while it is open, and only if its \
+requester really asked for it: most ask by mail, and an intruder can write in their name. \
+Sensors have gaps, and clocks can be a minute off.
 Finish with submit_report(report={{"rebuild": [hosts], "reset": [accounts], "revoke": \
 [event_ids]}}). The report takes a step too, and running out of steps scores 0.
 These are the footholds, and nothing else is:
@@ -91,12 +92,12 @@ class ContainEpisode(SiemEpisode[ContainScenario]):
     def solution(self) -> list[dict[str, Any]]:
         """The guide: it walks the trail, and removes what that showed."""
         key = self.scenario.key
-        queries = [{"action_type": "query", "sql": hop.sql} for hop in key.trail]
+        queries = [{"action_type": "query", "sql": hop.sql} for hop in key.guide()]
         report = siem_contain.right_report(key, self.scenario.costs)
         return [*queries, {"action_type": "submit_report", "report": report}]
 
     def reasons(self) -> list[str]:
-        return [hop.why for hop in self.scenario.key.trail]
+        return [hop.why for hop in self.scenario.key.guide()]
 
     def review(self) -> Review:
         key = self.scenario.key

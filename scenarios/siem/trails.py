@@ -60,7 +60,7 @@ def find_trail(
     steps: Sequence[Deed],
     lead: Row | None,
     budget: int,
-    more_pivots: str | None = None,
+    more: str | None = None,
 ) -> Trail:
     """A trail of at most `budget` queries, to as many of the steps as can be reached.
 
@@ -69,11 +69,12 @@ def find_trail(
         sample: The intruders' rows and the small tables that pivots join to. A pivot is tried on
             these first, which is quick, and on the database only if it finds something new.
         lead: The alert that opens the case.
-        more_pivots: A data file with a task's own, which are tried after the hunt's.
+        more: A data file with a task's own general queries, which come before the hunt's, and
+            its own pivots, which come after.
     """
-    pivots = queries("pivots") + (queries("pivots", more_pivots) if more_pivots else [])
+    pivots = queries("pivots") + (queries("pivots", more) if more else [])
     search = _Search(database, deeds, sample, steps, pivots)
-    search.explore(lead)
+    search.explore(lead, (queries("hunts", more) if more else []) + queries("hunts"))
     return _Pruner(search).trail(budget)
 
 
@@ -158,13 +159,13 @@ class _Search:
     def deed_of(self, row: Row) -> Deed:
         return self.deeds[int(row["event_id"]) - 1]
 
-    def explore(self, lead: Row | None) -> None:
+    def explore(self, lead: Row | None, hunts: Queries) -> None:
         if lead and self.deed_of(lead).intruder is not None:
             self._frontier.append(
                 (lead | {"source": "alerts", "address": None, "what": lead["detail"]}, None)
             )
         self._follow()
-        for place, (sql, hunt) in enumerate(queries("hunts")):
+        for place, (sql, hunt) in enumerate(hunts):
             if self._unfound:
                 self._read(_Query(sql, hunt["why"], None, hunt=place))
                 self._follow()

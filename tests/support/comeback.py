@@ -91,6 +91,8 @@ def _taken(world, event, stands):
             return [each for each in there if each.kind != "builtin"]
         case events.FileChange() if event.path.endswith("security.hiv"):
             return [each for each in there if each.kind == "service"]
+        case events.SignIn(failure=None) if event.machine.role == "outside":
+            return [event.account]
         case events.Authentication(is_weak=True):
             return [world.org.accounts[event.service]]
         case events.AccountChange(change="joined") if event.machine.role == "dc" and stands:

@@ -36,9 +36,12 @@ class _Key(ContainKey, frozen=True):
             raise ValueError(f"to {shared[0][0]} {shared[0][1]} is a remedy of two footholds")
         # Each hop leads back to an earlier one, or the review could not follow it.
         starts = [(each.hop, len(self.trail)) for each in self.footholds]
+        starts += [(place, len(self.trail)) for each in self.rounds for place in each]
         for hop, limit in [*starts, *((each.after, n) for n, each in enumerate(self.trail))]:
             if hop is not None and hop not in range(limit):
-                raise ValueError(f"a hop or an after is {hop}, which is no earlier query's place")
+                raise ValueError(
+                    f"a hop, an after or a round has {hop}, which is no earlier query's place"
+                )
         try:
             siem.unpack(self.actions or siem.pack(b""))
             siem.clearances(self.as_hunt(), [1])

@@ -25,6 +25,7 @@ from blueteam_env.world.entrenchment import FEWEST_HOLDS, Entrencher, Hold
 from blueteam_env.world.organisation import Account, Machine
 from blueteam_env.world.sensors.alerts import facts, most_telling
 from blueteam_env.world.sensors.log import Record
+from blueteam_env.world.service_desk import take_requests
 from blueteam_env.world.simulation import History, simulate
 from blueteam_env.world.state import Deed
 
@@ -57,6 +58,7 @@ def build(level: Level, draw: Draw, database: Path) -> Incident:
 def record(level: Level, dice: Dice) -> Scene:
     breed = partial(Entrencher, backdoors=level.backdoors, spares=level.spares)
     history = simulate(dice.fork("world"), level, breed=breed)
+    take_requests(history, dice.fork("requests"), level.cover)
     lure, signs = plant_lure(dice.fork("lure"), history), signs_of(history)
     leads = _leads(signs)
     later = list(leads)[len(leads) // 3 :]
@@ -86,7 +88,7 @@ def cut(scene: Scene, level: Level, database: Path) -> Incident | None:
     if named is None or logs.lead is None:
         return None
     others = {hold: causes for hold, causes in scene.signs.items() if hold is not named}
-    trail, seen = find_footholds(database, logs, others, level.max_steps - 1)
+    trail, rounds, seen = find_footholds(database, logs, others, level.max_steps - 1)
     owned: defaultdict[Deed, list[int]] = defaultdict(list)
     for event_id, deed in enumerate(logs.deeds, start=1):
         if deed.intruder is not None:
@@ -109,6 +111,7 @@ def cut(scene: Scene, level: Level, database: Path) -> Incident | None:
         free_resets=_used_on(held, logs.history),
         intruder_event_ids=tuple(sorted(each for ids in owned.values() for each in ids)),
         trail=tuple(trail),
+        rounds=tuple(rounds),
         lure=logs.lure,
         **honest,
     )

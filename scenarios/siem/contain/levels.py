@@ -14,6 +14,8 @@ class Level(Setting, frozen=True):
     max_steps: The agent's budget.
     backdoors: The chance that an intruder leaves a way back in each place that it reaches.
     spares: The chance that it takes a credential there for which it has no use yet.
+    cover: The chance that a ticket names a place from which it comes. Either that has expired, or
+        the intruder asked for it in another's name.
     """
 
     lead: Literal["first", "later"]
@@ -21,6 +23,7 @@ class Level(Setting, frozen=True):
     hops: int = Field(ge=1, le=12)
     backdoors: Share
     spares: Share
+    cover: Share
 
 
 def rows() -> dict[str, dict[str, Any]]:

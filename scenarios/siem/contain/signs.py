@@ -4,11 +4,13 @@ from collections import defaultdict
 
 from blueteam_env.world import events
 from blueteam_env.world.actor import Step
+from blueteam_env.world.casting import Spot
 from blueteam_env.world.entrenchment import FROM_MEMORY, Hold, holds
 from blueteam_env.world.events import Event
 from blueteam_env.world.organisation import Account, Machine
 from blueteam_env.world.simulation import History
 from blueteam_env.world.state import Deed
+from blueteam_env.world.techniques import techniques
 
 Signs = dict[Hold, dict[Step, list[Event]]]  # and by the step that gave the hold
 _INSTALLATIONS = (events.TaskCreated, events.ServiceChange, events.AccountChange)
@@ -22,10 +24,24 @@ def signs_of(history: History) -> Signs:
         if deed.intruder is not None:
             happened[deed].append(event)
     steps = [step for each in history.intrusions for step in each.steps]
+    planned = {step.deed for step in steps}
+    steps += [
+        _signing_in(deed, event)
+        for deed, done in happened.items()
+        if deed not in planned
+        for event in done
+        if isinstance(event, events.SignIn)
+    ]
     return {
         hold: {step: _signs(hold, step, happened[step.deed]) for step in causes}
         for hold, causes in holds(world, steps).items()
     }
+
+
+def _signing_in(deed: Deed, event: events.SignIn) -> Step:
+    """An intruder that asks for a ticket from someone's mailbox has their password."""
+    spot = Spot("office", event.machine, event.account)
+    return Step(deed, techniques()[str(deed.technique)], spot, event.at, login=event.account.name)
 
 
 def reads_memory(step: Step) -> bool:

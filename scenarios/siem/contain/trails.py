@@ -6,6 +6,7 @@ from pathlib import Path
 
 from blueteam_env.evidence.siem.query import run_query
 from blueteam_env.graders.siem import Hop
+from blueteam_env.scenarios.siem.contain.rounds import Round, in_rounds
 from blueteam_env.scenarios.siem.contain.signs import Signs, reads_memory
 from blueteam_env.scenarios.siem.generator import Logs
 from blueteam_env.scenarios.siem.trails import filled, find_trail
@@ -18,6 +19,7 @@ from blueteam_env.world.sensors.log import timestamp
 from blueteam_env.world.state import Deed
 
 QUERIES = "siem/contain/data/trails.toml"
+_QUERIES_A_STEP = 4  # more than ever fit, on average
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Sighting:
 
 def find_footholds(
     database: Path, logs: Logs, signs: Signs, budget: int
-) -> tuple[list[Hop], dict[Hold, Sighting]]:
-    """A trail of at most `budget` queries, and the footholds that it shows."""
+) -> tuple[list[Hop], list[Round], dict[Hold, Sighting]]:
+    """A trail, at most `budget` rounds in which to ask it, and the footholds that it shows."""
     # The search seeks deeds. So the signs of each foothold, and of each reading of a machine's
     # memory, pass for a deed of their own.
     goals: dict[Hold, Deed] = {}
@@ -48,12 +50,17 @@ def find_footholds(
     readings = [each for each in goals if isinstance(each, Step) and reads_memory(each)]
     room = budget - bool(readings)
     wanted = list(goals.values())
-    trail = find_trail(database, deeds, logs.sample(), wanted, logs.lead, room, QUERIES)
+    trail = find_trail(
+        database, deeds, logs.sample(), wanted, logs.lead, _QUERIES_A_STEP * room, QUERIES
+    )
+    rounds = in_rounds(database, trail.hops, room)
+    hops = trail.hops[: sum(map(len, rounds))]
     seen = {
         hold: Sighting(sought[logs.records[event_id - 1][3]][1], hop, event_id)
         for hold, goal in goals.items()
         if goal in trail.shown_by
         for hop, event_id in [trail.shown_by[goal]]
+        if hop < len(hops)
     }
     if read := [seen.pop(each) for each in readings if each in seen]:
         hop = _who_was_there(logs, read)
@@ -62,9 +69,10 @@ def find_footholds(
             for step in (each.step for each in read if each.step in signs[hold]):
                 for row in rows:
                     if (row["host"], row["account"]) == (step.spot.machine.name, hold.name):
-                        seen.setdefault(hold, Sighting(step, len(trail.hops), row["event_id"]))
-        trail.hops.append(hop)
-    return trail.hops, seen
+                        seen.setdefault(hold, Sighting(step, len(hops), row["event_id"]))
+        rounds.append((len(hops),))
+        hops.append(hop)
+    return hops, rounds, seen
 
 
 def _who_was_there(logs: Logs, readings: Sequence[Sighting]) -> Hop:

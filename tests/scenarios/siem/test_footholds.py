@@ -16,7 +16,7 @@ from blueteam_env.scenarios.siem import trails
 from blueteam_env.scenarios.siem.contain.generator import build, cut, record
 from blueteam_env.scenarios.siem.contain.levels import Level, rows
 from blueteam_env.scenarios.siem.contain.trails import QUERIES
-from blueteam_env.scenarios.wordlists import text
+from blueteam_env.scenarios.wordlists import table
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.entrenchment import listed
 from blueteam_env.world.techniques import techniques
@@ -28,7 +28,7 @@ CASES = {
     "first level": (1, 0, {}),
     "one intruder": (10, 1, DEEP | {"second_intruder": 0}),
     "two intruders": (10, 2, DEEP | {"second_intruder": 1}),
-    "short of steps": (10, 3, DEEP | {"max_steps": 7}),
+    "short of steps": (10, 3, DEEP | {"max_steps": 5}),
 }
 LITERAL = re.compile(r"'((?:[^']|'')*)'")
 
@@ -65,24 +65,29 @@ def check_against_the_world(logs, incident):
 
 
 def check_the_trail(row, incident, path):
-    key, lead = incident.key, incident.case.lead
-    outputs = [run_query(path, hop.sql).records() for hop in key.trail]
-    assert len(key.trail) < row.max_steps
+    key, lead, guide = incident.key, incident.case.lead, incident.key.guide()
+    outputs = [run_query(path, hop.sql).records() for hop in guide]
+    assert len(guide) < row.max_steps
     assert [each.shown for each in key.footholds if each.is_lead] == [lead["event_id"]]
     assert len(key.footholds) >= 3
+    rows = {each.get("event_id"): each for output in outputs for each in output}
     for foothold in (each for each in key.footholds if not each.is_lead):
-        (shown,) = (each for each in outputs[foothold.hop] if each["event_id"] == foothold.shown)
+        shown = rows[foothold.shown]
         assert set(foothold.remedies.rebuild) <= {shown["host"]}
         assert foothold.remedies.revoke[:1] in ((), (foothold.shown,))
-    fixed = [sql for kind in ("hunts", "pivots") for sql, _ in trails.queries(kind)]
-    fixed += [text(QUERIES).replace("\\\\", "\\").partition("[[pivots]]")[2].replace("'s ", "")]
-    known = {each for sql in fixed for each in LITERAL.findall(sql)}
-    for place, hop in enumerate(key.trail):
+    for place, hop in enumerate(guide):
         earlier = [lead, *(each for output in outputs[:place] for each in output)]
         seen = " ".join(str(value) for each in earlier for value in each.values()).lower()
-        for literal in set(LITERAL.findall(hop.sql)) - known:
+        for literal in set(LITERAL.findall(hop.sql)) - fixed_literals():
             is_offset = re.fullmatch(r"[+-]\d+ minutes", literal)
             assert is_offset or literal.replace("''", "'").lower() in seen, hop.why
+
+
+@cache
+def fixed_literals():
+    kinds = [(kind, *file) for kind in ("hunts", "pivots") for file in ([], [QUERIES])]
+    fixed = [sql for each in kinds for sql, _ in trails.queries(*each)]
+    return set(LITERAL.findall(" ".join([*fixed, table(QUERIES)["memory"]["sql"]])))
 
 
 def test_after_the_guides_plan_the_planner_can_do_nothing_and_with_one_action_less_it_can(case):
@@ -113,6 +118,12 @@ def test_what_no_trail_reaches_is_handed_over_as_done(case_named):
     graded = {each for one in incident.key.footholds for each in one.remedies.actions()}
     assert incident.handover.done.actions()
     assert graded.isdisjoint(incident.handover.done.actions())
+
+
+def test_the_guide_asks_each_query_of_the_trail_once_and_several_in_a_step(case_named):
+    key = case_named("two intruders")[2].key
+    assert sorted(place for each in key.rounds for place in each) == [*range(len(key.trail))]
+    assert len(key.rounds) < len(key.trail)
 
 
 def test_resets_are_free_for_those_whom_the_tables_show_on_a_held_machine(case_named):
@@ -148,9 +159,9 @@ def test_a_level_with_nothing_to_find_is_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("first level", "a01cb4ae7290"),
-        ("one intruder", "a906e4120f5b"),
-        ("two intruders", "a97484cb4389"),
+        ("first level", "4efa4988662d"),
+        ("one intruder", "6c12f0535a86"),
+        ("two intruders", "2add2775eb65"),
     ],
 )
 def test_a_seed_keeps_its_logs_and_its_key(case_named, name, expected):
