@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Generic, TypeVar
 
-from blueteam_env.envs.models import Review
+from blueteam_env.envs.models import Picture, Review
 from blueteam_env.envs.verbs import Verb
 from blueteam_env.graders.grade import Grade
 from blueteam_env.scenarios.scenario import Scenario
@@ -17,7 +17,7 @@ class Episode(ABC, Generic[S]):
     A subclass declares its verbs with `@verb`. One of them is `submit_report`, which sets
     `submitted`. Counting steps, paying rewards and reporting mistakes is left to `Env`.
 
-    Only `grade`, `potential`, `solution`, `reasons` and `review` may read `scenario.key`.
+    Only `grade`, `potential`, `solution`, `reasons`, `review` and `picture` may read the key.
     """
 
     verbs: ClassVar[dict[str, Verb]] = {}
@@ -90,3 +90,7 @@ class Episode(ABC, Generic[S]):
     def review(self) -> Review:
         """What the answer missed and wrongly accused, in a few short lines for a person."""
         return Review()
+
+    def picture(self) -> Picture | None:
+        """The intrusion, to be drawn. It goes with the review, and is withheld where that is."""
+        return None

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from blueteam_env.scenarios.draws import Split
 
 View = Literal["full", "text", "workbench"]
+Outcome = Literal["found", "missed", "wrong", "given"]
 RewardMode = Literal["shaped", "terminal"]
 _Index = Annotated[int, Field(strict=True, ge=0, lt=1 << 64)]
 _Name = Annotated[str, Field(max_length=255)]
@@ -31,6 +32,53 @@ class Review(Model):
     wrongly_accused: list[str] = []
 
 
+class Query(Model):
+    """A query of a trail, with the reason for it."""
+
+    why: str
+    sql: str
+
+
+class PicturedStep(Model):
+    """A step of the intruder's, or honest work that was taken for one."""
+
+    outcome: Outcome
+    name: str
+    event_id: int
+    time: str
+    host: str
+    account: str | None = None
+    technique: str | None = None
+    is_entry: bool = False
+    sources: list[str] = Field(default=[], description="The machines that its logons came from.")
+    record: str = Field(default="", description="The event, on one line.")
+    notes: list[str] = []
+    trail: list[int] = Field(default=[], description="Places in the picture's queries.")
+
+
+class Picture(Model):
+    """An intrusion in order of time, with what an answer made of each step and each name."""
+
+    steps: list[PicturedStep] = []
+    hosts: dict[str, Outcome] = {}
+    accounts: dict[str, Outcome] = {}
+    queries: list[Query] = []
+    left_out: int = Field(default=0, description="Wrong findings that are not among the steps.")
+    words: dict[Outcome, str] = Field(default={}, description="What the task calls an outcome.")
+
+    @model_validator(mode="after")
+    def _has_its_queries(self) -> Self:
+        if any(not 0 <= place < len(self.queries) for step in self.steps for place in step.trail):
+            raise ValueError("a step's trail names a query that is not there")
+        return self
+
+
+class PicturedReview(Review):
+    """The review of a task that can draw its key."""
+
+    picture: Picture
+
+
 class Observation(Model):
     """What an agent sees after a reset or a step."""
 
@@ -46,7 +94,7 @@ class Observation(Model):
     metadata: dict[str, Any] = {}
     score: float | None = None
     score_breakdown: dict[str, Any] | None = None
-    review: Review | None = Field(
+    review: PicturedReview | Review | None = Field(
         default=None, description="Given once done, and only for bundled and train scenarios."
     )
 

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from blueteam_env.envs.actions import parse
-from blueteam_env.envs.models import Observation, ResetOptions, State
+from blueteam_env.envs.models import Observation, PicturedReview, ResetOptions, Review, State
 from blueteam_env.envs.registry import RegisteredTask
 from blueteam_env.errors import ActionError, EpisodeStateError
 from blueteam_env.graders.grade import Grade
@@ -130,9 +130,10 @@ class Run:
     def _observe(self, output: str, error: str | None = None, reward: float = 0.0) -> Observation:
         grade = self.grade
         score = grade.score if grade else None
+        review = self._review() if grade and self._shows_answer else None
         metadata: dict[str, Any] = dict(self._metadata)
         if self.options.view == "workbench":
-            metadata["extras"] = self.episode.extras()
+            metadata["extras"] = self._extras(review)
         return _construct(
             self.task.environment.observation_model,
             task_id=self.task.id,
@@ -145,9 +146,20 @@ class Run:
             metadata=metadata,
             score=score,
             score_breakdown=grade.breakdown if grade and not self._is_sealed else None,
-            review=self.episode.review() if grade and self._shows_answer else None,
+            review=review,
             **self.episode.fields(full=self.options.view != "text", score=score),
         )
+
+    def _review(self) -> Review:
+        review, picture = self.episode.review(), self.episode.picture()
+        return PicturedReview(**dict(review), picture=picture) if picture else review
+
+    def _extras(self, review: Review | None) -> dict[str, Any]:
+        from blueteam_env.envs.drawing import as_tree
+
+        if isinstance(review, PicturedReview):
+            return self.episode.extras() | {"drawing": as_tree(review.picture)}
+        return self.episode.extras()
 
 
 def _construct(model: type[Observation], /, **given: Any) -> Observation:

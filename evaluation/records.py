@@ -12,7 +12,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from blueteam_env.envs.actions import as_json
-from blueteam_env.envs.models import Observation, RewardMode
+from blueteam_env.envs.models import Observation, Picture, PicturedReview, RewardMode
 from blueteam_env.errors import InputError
 from blueteam_env.scenarios.draws import Split
 from blueteam_env.validation import explain
@@ -88,6 +88,7 @@ class EpisodeRecord(BaseModel, allow_inf_nan=False):
         tools_as_text: The endpoint took no tools, so the model wrote its actions as text.
         history_dropped: Some request left out a part of the conversation, for lack of room.
         reasoning_withheld: The endpoint would not take the model's reasoning back.
+        picture: The intrusion and what the answer made of it, where the review had one.
         error: Why the episode could not be finished. It then has no score.
     """
 
@@ -120,6 +121,7 @@ class EpisodeRecord(BaseModel, allow_inf_nan=False):
     action_errors: list[str | None] = []
     rewards: list[float] = []
     messages: list[dict[str, Any]] = []
+    picture: Picture | None = None
 
     @model_validator(mode="after")
     def _steps_line_up(self) -> Self:
@@ -160,6 +162,8 @@ class EpisodeRecord(BaseModel, allow_inf_nan=False):
         self.action_errors.append(observation.action_error)
         self.rewards.append(observation.reward)
         self.score, self.score_breakdown = observation.score, observation.score_breakdown
+        if isinstance(observation.review, PicturedReview):
+            self.picture = observation.review.picture
 
     def line(self) -> bytes:
         return json.dumps(self.model_dump(), separators=(",", ":")).encode() + b"\n"

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import jinja2
 
+from blueteam_env.envs.drawing import as_html
 from blueteam_env.evaluation.records import SUCCESS, AgentRecord, EpisodeRecord
 from blueteam_env.evaluation.standings import Standings, standings_table
 from blueteam_env.evaluation.summary import TaskSummary, by_task
 from blueteam_env.evaluation.tables import components_table, conduct_table, scores_table
 
 EPISODES_SHOWN = 40  # of each task, so that the page of a large run still opens
+
+_PICTURE_STYLES = Path(__file__).parents[1] / "server" / "data" / "web" / "css" / "picture.css"
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "data"),
@@ -76,4 +79,11 @@ def _thoughts(record: EpisodeRecord) -> dict[int, str]:
     return thoughts
 
 
-_TEMPLATES.globals.update(success=SUCCESS, thoughts=_thoughts, sample=_sample, identity=id)
+_TEMPLATES.globals.update(
+    success=SUCCESS,
+    thoughts=_thoughts,
+    sample=_sample,
+    identity=id,
+    drawing=as_html,
+    picture_styles=lambda: _PICTURE_STYLES.read_text("utf-8"),
+)

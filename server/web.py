@@ -2,11 +2,12 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
@@ -25,6 +26,7 @@ from blueteam_env.server import lanes
 from blueteam_env.server.http_api import departure
 from blueteam_env.server.origins import page_pass
 
+T = TypeVar("T")
 _FILES = Path(__file__).parent / "data" / "web"
 # Attackers wrote the evidence, so the browser is told to run no inline script and to parse no
 # string as markup. There is no frame-ancestors, since a Space shows the page in a frame.
@@ -37,6 +39,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",  # or an upgrade could leave a browser with modules of two releases
 }
+_WHY_REPORT = "No lead is left to follow, so report what the evidence showed."
 # One at a time, so that a crowd of spectators cannot starve the sessions.
 _ANALYSTS = ThreadPoolExecutor(1, thread_name_prefix="analyst")
 
@@ -99,16 +102,23 @@ def _data_routes(registry: Registry) -> APIRouter:
     async def socket_pass() -> dict[str, str]:
         return {"pass": page_pass()}
 
+    # These two take a seed and no split, so they can tell nothing of validation or test.
     @router.get("/analyst")
     async def analyst(
         request: Request, task_id: str, seed: int | None = None
     ) -> list[dict[str, Any] | None]:
-        # It takes a seed and no split, so it can tell nothing of validation or test.
-        loop = asyncio.get_running_loop()
-        async with lanes.queued("analysts", partial(departure, request)):
-            return await loop.run_in_executor(_ANALYSTS, _analyst_actions, registry, task_id, seed)
+        return await _in_turn(request, partial(_analyst_actions, registry, task_id, seed))
+
+    @router.get("/guide")
+    async def guide(request: Request, task_id: str, seed: int | None = None) -> dict[str, Any]:
+        return await _in_turn(request, partial(_guide_script, registry, task_id, seed))
 
     return router
+
+
+async def _in_turn(request: Request, work: Callable[[], T]) -> T:
+    async with lanes.queued("analysts", partial(departure, request)):
+        return await asyncio.get_running_loop().run_in_executor(_ANALYSTS, work)
 
 
 def _describe(environment: Environment, registry: Registry) -> dict[str, Any]:
@@ -122,6 +132,7 @@ def _describe(environment: Environment, registry: Registry) -> dict[str, Any]:
             "has_file": task.task.file is not None,
             "has_generator": task.task.generator is not None,
             "has_analyst": _may_be_watched(task),
+            "has_guide": _has_guide(task),
         }
         for task in registry.every_task()
         if task.environment.name == environment.name
@@ -145,6 +156,21 @@ def _prompt_templates() -> dict[str, str]:
 
 def _may_be_watched(task: RegisteredTask) -> bool:
     return task.environment.analyst is not None and not task.is_own
+
+
+def _has_guide(task: RegisteredTask) -> bool:
+    """A guide reads the key, so it is kept off a user's own scenario, as the review is."""
+    return task.task.is_guided and not task.is_own
+
+
+def _guide_script(registry: Registry, task_id: str, seed: int | None) -> dict[str, Any]:
+    task, options = Env(registry=registry).plan({"task_id": task_id, "seed": seed})
+    if not _has_guide(task):
+        raise ProtocolError(f"no guide may be watched on {task.id}")
+    episode = task.environment.episode(task.scenario(options.place))
+    actions, reasons = episode.solution(), episode.reasons()
+    padding = [""] * (len(actions) - len(reasons) - 1)
+    return {"actions": actions, "reasons": [*reasons, *padding, _WHY_REPORT][: len(actions)]}
 
 
 def _analyst_actions(

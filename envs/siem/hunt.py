@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from blueteam_env.envs.models import Review
+from blueteam_env.envs.models import Picture, Review
+from blueteam_env.envs.siem import pictures
 from blueteam_env.envs.siem.episode import SiemEpisode
 from blueteam_env.envs.siem.models import MAX_FINDINGS, HuntReport
 from blueteam_env.envs.siem.review import review
@@ -93,3 +94,6 @@ class HuntEpisode(SiemEpisode[HuntScenario]):
 
     def review(self) -> Review:
         return review(self._answer or siem.Answer(), self.scenario.key, self.select)
+
+    def picture(self) -> Picture:
+        return pictures.of_hunt(self._answer or siem.Answer(), self.scenario, self._read)

@@ -13,6 +13,7 @@ import httpx
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
+from hunts import ROWS, write_hunt, write_tables
 from playwright.sync_api import expect
 from programs import program
 from servers import ROOT, free_port, serve
@@ -26,6 +27,7 @@ from blueteam_env.server import web
 TOKEN = "open sesame/+="
 SEATS = 3
 PAYLOAD = "<img src=x onerror=alert(1)>"
+SQL_PAYLOAD = f"{PAYLOAD}' OR 1 --\n' OR 1 --"
 NGINX = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
@@ -58,6 +60,10 @@ def write_hostile_scenarios(folder):
         request.update(path=f"/{PAYLOAD}", user_agent=PAYLOAD)
     (folder / "files.json").write_text(json.dumps(host))
     (folder / "requests.json").write_text(json.dumps(gateway))
+    tables = write_hunt(folder, "logs") / "logs.sqlite"
+    tables.unlink()
+    hostile = {"event_id": 9, "host": PAYLOAD, "CommandLine": SQL_PAYLOAD}
+    write_tables(tables, ROWS | {"sysmon_process": [*ROWS["sysmon_process"], hostile]})
     capture = (ROOT / "pcaps/medium_task.pcap").read_bytes()
     as_long = b"Mozilla/5.0 (Windows NT 10.0"
     (folder / "capture.pcap").write_bytes(capture.replace(as_long, PAYLOAD.encode()))
@@ -73,8 +79,9 @@ def private(tmp_path_factory):
     (plug_in / "entry_points.txt").write_text(
         "[blueteam_env.environments]\ndoors = tiny_environment:ENVIRONMENT\n"
     )
+    inherited = filter(None, [os.environ.get("PYTHONPATH")])
     env = {
-        "PYTHONPATH": f"{site}{os.pathsep}{ROOT / 'tests/support'}",
+        "PYTHONPATH": os.pathsep.join(map(str, [site, ROOT / "tests/support", *inherited])),
         "BLUETEAM_TOKEN": TOKEN,
         "BLUETEAM_MAX_SESSIONS": str(SEATS),
     }
@@ -119,6 +126,9 @@ def test_it_works_over_https_behind_a_prefix_and_a_token(enter, proxied):
     visitor = enter("task=host/t1_login&seed=1", proxied, tokens=("wrong", TOKEN))
     report = solution("host/t1_login", 1)[0]["report"]
     visitor.type("Initial address", report["initial_ip"])
+    visitor.page.reload()
+    visitor.page.get_by_label("Token", exact=True).fill(TOKEN)
+    visitor.click("Connect")
     visitor.click("Submit report")
     visitor.scores(0.5)
     expect(visitor.named("list", "Missed")).to_have_text(f"user {report['compromised_user']}")
@@ -150,6 +160,7 @@ def test_payloads_in_requests_are_text(enter):
     visitor.click("Draft a rule for this user agent")
     visitor.click("Add rule")
     assert_shown_as_text(visitor, "#brief", ".bars", "td", ".request", ".items", "#last-step")
+    visitor.click("Draft a rule for this user agent")
     visitor.click("What would it match?")
     assert_shown_as_text(visitor, "[aria-label=Groups]", ".transcript")
 
@@ -164,6 +175,24 @@ def test_payloads_in_files_are_text(enter):
     visitor.type("Under", f"/etc/{PAYLOAD}")
     visitor.click("Search")
     assert_shown_as_text(visitor, "#last-error")
+
+
+def test_payloads_in_tables_are_text_in_the_page_and_literals_in_its_queries(enter):
+    visitor = enter("task=siem/logs")
+    visitor.type("SQL", "SELECT event_id, time, host, CommandLine FROM sysmon_process")
+    visitor.spend("Run")
+    for pivot in "Only this", "Find everywhere":
+        visitor.rows("Results").last.locator("td").last.click()
+        visitor.spend(pivot)
+        expect(visitor.rows("Results").locator("td:first-child")).to_have_text(["9"])
+    visitor.rows("Results").dblclick()
+    visitor.page.locator("dialog").get_by_role("button", name=PAYLOAD, exact=True).click()
+    visitor.click("Cite event")
+    visitor.click("Add machine")
+    assert_shown_as_text(
+        visitor, "td", ".pivots", ".history", ".code-editor pre", ".items", ".tokens"
+    )
+    expect(visitor.named("button", "Watch the guide")).to_have_count(0)
 
 
 def test_payloads_in_packets_are_text(enter):
@@ -208,6 +237,10 @@ def test_the_analyst_needs_the_token_and_keeps_off_a_users_own_scenario(private)
     assert httpx.get(url, trust_env=False).status_code == 401
     refusal = httpx.get(url, headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False)
     assert refusal.json() == {"detail": "no reference analyst may be watched on host/files"}
+    url = f"{private.url}/workbench/guide?task_id=siem/logs"
+    assert httpx.get(url, trust_env=False).status_code == 401
+    refusal = httpx.get(url, headers={"Authorization": f"Bearer {TOKEN}"}, trust_env=False)
+    assert refusal.json() == {"detail": "no guide may be watched on siem/logs"}
 
 
 @pytest.mark.parametrize(("setting", "status"), [("", 200), ("true", 200), ("False", 404)])

@@ -10,7 +10,7 @@ import { Workbench } from "./workbench.js";
 
 function connect(workbench) {
   const file = byId("file");
-  byId("watch").onclick = () => workbench.watchAnalyst();
+  byId("watch").onclick = () => workbench.watch();
   byId("open").onclick = () => file.click();
   file.onchange = async () => {
     try {

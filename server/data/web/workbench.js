@@ -48,12 +48,16 @@ export class Workbench {
     });
   }
 
-  watchAnalyst() {
-    const { scenario } = this.#picker;
+  /** Watch the task's guide if it has one, and otherwise its reference analyst. */
+  watch() {
+    const { scenario, hasGuide } = this.#picker;
+    const query = { task_id: scenario.task, seed: scenario.index };
     this.#begin(async () => {
-      const actions = await getJson("workbench/analyst", { task_id: scenario.task, seed: scenario.index });
+      const script = hasGuide
+        ? { agent: "Guide", ...(await getJson("workbench/guide", query)) }
+        : { agent: "Reference analyst", actions: await getJson("workbench/analyst", query) };
       this.#present(await Episode.start(this.#session, scenario));
-      this.#replay({ agent: "Reference analyst", actions }).play();
+      this.#replay(script).play();
     });
   }
 
@@ -172,7 +176,8 @@ export class Workbench {
     });
   }
 
-  #replay({ agent, actions, steps: recorded }) {
+  #replay(script) {
+    const { actions, steps: recorded } = script;
     const seek = (count) =>
       this.#continue(async (episode) => {
         while (episode.steps.length <= count && !episode.done) {
@@ -197,7 +202,7 @@ export class Workbench {
         this.#keep();
       });
     const isLive = this.#episode instanceof Episode;
-    this.#player = new Player(agent, actions.length, seek, isLive ? takeOver : null);
+    this.#player = new Player(script, seek, isLive ? takeOver : null);
     return this.#player;
   }
 

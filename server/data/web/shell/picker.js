@@ -53,6 +53,10 @@ export class Picker {
     this.#offerWhatFits();
   }
 
+  get hasGuide() {
+    return this.#task.has_guide;
+  }
+
   get #task() {
     return this.#tasks.get(this.#controls.level.value);
   }
@@ -68,13 +72,14 @@ export class Picker {
 
   #offerWhatFits() {
     const { split, seed } = this.#controls;
-    const { has_file, has_generator, has_analyst } = this.#task;
+    const { has_file, has_generator, has_analyst, has_guide } = this.#task;
     split.disabled = seed.disabled = !has_generator;
     seed.placeholder = !has_generator ? "none" : has_file && split.value === "train" ? "bundled" : "0";
     const isLocked = this.#starting > 0;
-    const mayWatch = has_analyst && this.scenario.split === "train";
+    const mayWatch = (has_analyst || has_guide) && this.scenario.split === "train";
     byId("picker").querySelector("fieldset").disabled = isLocked;
     byId("watch").disabled = isLocked || !mayWatch;
-    byId("watch").title = mayWatch ? "" : "Only where there is an analyst, on bundled and train scenarios";
+    byId("watch").textContent = has_guide ? "Watch the guide" : "Watch the reference analyst";
+    byId("watch").title = mayWatch ? "" : "Only where there is a guide or an analyst, on bundled and train scenarios";
   }
 }

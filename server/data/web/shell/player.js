@@ -3,6 +3,7 @@
 import { byId } from "../widgets/dom.js";
 
 const PACE_MS = 1400;
+const READING_PACE_MS = 4500;
 
 export class Player {
   #wanted = 0;
@@ -11,12 +12,15 @@ export class Player {
   #isClosed = false;
   #length;
   #seek;
+  #reasons;
 
   /**
+   * `reasons` says why each action is taken, where the agent is a guide.
    * `seek(count)` shows the episode after that many actions, and resolves to how many it got to.
    * `takeOver(count)` hands the episode to the visitor, and is null where that cannot be done.
    */
-  constructor(agent, length, seek, takeOver) {
+  constructor({ agent, actions: { length }, reasons = [] }, seek, takeOver) {
+    this.#reasons = reasons;
     this.#length = length;
     this.#seek = seek;
     const goTo = (count) => {
@@ -40,7 +44,7 @@ export class Player {
 
   play() {
     if (this.#wanted === this.#length) this.#goTo(0);
-    this.#timer = setInterval(() => this.#goTo(this.#wanted + 1), PACE_MS);
+    this.#timer = setInterval(() => this.#goTo(this.#wanted + 1), this.#reasons.length ? READING_PACE_MS : PACE_MS);
     this.#draw();
   }
 
@@ -71,6 +75,8 @@ export class Player {
     byId("play").textContent = this.#timer ? "Pause" : "Play";
     byId("position").value = this.#wanted;
     byId("position-text").textContent = `Step ${this.#reached} of ${this.#length}`;
+    byId("reason").hidden = !this.#reasons.length;
+    byId("reason").textContent = this.#reached ? this.#reasons[this.#reached - 1] : "The guide has read the answer key. It shows how the evidence leads there.";
     // Not `disabled`, which would drop the keyboard's focus at either end.
     byId("back").ariaDisabled = this.#wanted === 0;
     byId("forward").ariaDisabled = this.#wanted === this.#length;

@@ -3,6 +3,7 @@
 import { viewsFor } from "../views/index.js";
 import { h, stepButton } from "../widgets/dom.js";
 import { Tabs } from "../widgets/tabs.js";
+import { picturePanel } from "./picture.js";
 import { askAboutDoubts, askAboutLastStep } from "./questions.js";
 import { resultPanel } from "./result.js";
 import { showBrief, showProgress } from "./status.js";
@@ -141,6 +142,9 @@ export class Stage {
     if (!observation.done) return;
     const result = resultPanel(observation);
     const wasActing = this.#main.contains(document.activeElement);
+    const drawing = observation.metadata?.extras.drawing;
+    const evidence = this.#main.firstChild;
+    if (drawing) evidence.append(new Tabs("After the episode", { "The intrusion": picturePanel(drawing), Evidence: evidence.firstChild }).element);
     this.#report.prepend(result);
     this.#main.classList.add("done");
     if (wasActing) result.focus();

@@ -1,4 +1,4 @@
-// Which views show which environment, or which task that has verbs of its own.
+// Which views show which environment, or which task with verbs of its own.
 // Several views become tabs that share one report.
 //
 // A view is a function of the desk, `{tools, act(action)}`, that returns:

@@ -70,7 +70,7 @@ export function notebook(desk, sql) {
 
   return {
     ...report,
-    element: section("Notebook", list, form({ class: "row editor" }, citeTyped, number, h("button", {}, "Cite")), hosts.element, accounts.element, field("Notes", notes)),
+    element: section("Notebook", list, form({ class: "row editor" }, citeTyped, number, h("button", {}, "Cite")), hosts.element, accounts.element, h("div", { class: "editor" }, field("Notes", notes))),
     draft: draftOf({ report, number, notes }),
     isCited: ({ event_id }) => techniques.has(event_id),
     offers: (cell) => [
