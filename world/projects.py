@@ -3,12 +3,11 @@
 What tells the two apart is where the chain begins: at the worker's own desk, or with a ticket.
 """
 
-from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from blueteam_env.world.actions import remote
-from blueteam_env.world.casting import MACHINES, Spot
+from blueteam_env.world.casting import MACHINES
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.footholds import Foothold, OutOfTimeError
 from blueteam_env.world.founding import outside_device
@@ -55,19 +54,6 @@ def outside_projects(place: str, *, is_supplier: bool) -> list[dict[str, Any]]:
     ]
 
 
-def grant_remarks(dice: Dice, spots: Sequence[Spot], device: Machine) -> str:
-    """Where work from outside comes from, and the machines that it goes on to."""
-    first = spots[0]
-    origin = origin_remark(dice, first.place, first.account, device)
-    others = dict.fromkeys(s.host for s in spots if s.place in MACHINES and s.host != first.host)
-    return f"{origin}. Has a free hand on {', '.join(others)}" if others else origin
-
-
-def lending_remark(dice: Dice, accounts: Iterable[Account]) -> str:
-    lent = dict.fromkeys(each.name for each in accounts if each.kind == "service")
-    return dice.pick(_LENDING).format(", ".join(lent)) if lent else ""
-
-
 class _Project(Planner):
     def __init__(
         self, world: World, dice: Dice, at: float, person: Person, kind: dict[str, Any]
@@ -103,10 +89,14 @@ class _Project(Planner):
 
     def _summary(self) -> str:
         """The ticket allows whatever an analyst would otherwise be right to report."""
-        dice, summary = self.dice, self._story
+        dice, first, summary = self.dice, self.steps[0].spot, self._story
         if "from" in self._kind:
-            summary += grant_remarks(dice, [step.spot for step in self.steps], self.device)
-        summary += lending_remark(dice, [account for account, _ in self.held])
+            summary += origin_remark(dice, first.place, first.account, self.device)
+            hosts = dict.fromkeys(s.spot.host for s in self.steps if s.spot.place in MACHINES)
+            if others := [each for each in hosts if each != first.host]:
+                summary += f". Has a free hand on {', '.join(others)}"
+        if lent := dict.fromkeys(a.name for a, _ in self.held if a.kind == "service"):
+            summary += dice.pick(_LENDING).format(", ".join(lent))
         if "sends" in self._kind:
             summary += dice.pick(_SENDING).format(self.habits["site"])
         return summary

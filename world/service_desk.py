@@ -4,7 +4,8 @@ A task switches this on by calling it, once the world has been simulated.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from blueteam_env.world.actions import online
 from blueteam_env.world.actor import Step
@@ -12,24 +13,34 @@ from blueteam_env.world.dice import Dice
 from blueteam_env.world.footholds import Foothold
 from blueteam_env.world.founding import outside_device
 from blueteam_env.world.organisation import HOUR, Person
-from blueteam_env.world.projects import grant_remarks, lending_remark, outside_projects
+from blueteam_env.world.projects import outside_projects
 from blueteam_env.world.scripts import Performance
 from blueteam_env.world.session import Session
 from blueteam_env.world.simulation import History
 from blueteam_env.world.state import Deed, Ticket, World
 from blueteam_env.world.techniques import techniques
-from blueteam_env.world.tickets import file_ticket
+from blueteam_env.world.tickets import file_ticket, origin_remark
+from blueteam_env.world.wordlists import table
 
 _BY_MAIL = 0.85  # of honest tickets. The others are asked for in person
-_EXPIRED = 0.3  # of the tickets that name an intruder. The others it asked for itself
+_EXPIRED = 0.5  # of the tickets that name an intruder. The others it asked for itself
+_EXTENDED = 0.6  # of those that have expired, at its own request
 _FROM_A_LIKE_DOMAIN = 0.3  # of its requests. The others come from a stolen mailbox
 _LIKE_ENDINGS = ("-mail", "-group", "-hq", "s")
+_WHERE_IT_LEADS = re.compile(r"[.] (Has a free hand|May look up|Needs \S+;|The files go|Upload to)")
 _ONLINE = {"office": "stolen_sign_in", "aws": "stolen_cloud_key"}
 
 
-def take_requests(history: History, dice: Dice, cover: float) -> None:
-    """Have tickets asked for by mail. `cover` is the chance that one names an intruder's origin."""
-    world = history.world
+def take_requests(history: History, dice: Dice, cover: float) -> dict[Ticket, Ticket]:
+    """Have tickets asked for by mail, and some of them extended.
+
+    Args:
+        cover: The chance that a ticket names a place from which an intruder comes.
+
+    Returns:
+        Each extension, with the ticket that it extends, for `cite_numbers`.
+    """
+    world, extensions, forged = history.world, dict[Ticket, Ticket](), dict[Ticket, int]()
     granted = {
         deed.clearance: None
         for deed in world.provenance.values()
@@ -39,25 +50,50 @@ def take_requests(history: History, dice: Dice, cover: float) -> None:
     }
     for ticket in granted:
         _hand_to_the_desk(world, dice, ticket)
-    forged: dict[Ticket, int] = {}
+        if dice.chance(_EXPIRED * cover):
+            extensions[_extend(world, dice, ticket)] = ticket
     for number, intrusion in enumerate(history.intrusions):
         for origin, steps in _stretches(intrusion.places, intrusion.steps):
             if dice.chance(cover):
                 ticket = _grant(world, dice, origin, steps)
-                if dice.chance(_EXPIRED):
-                    earlier = (
-                        (ticket.ends - steps[0].at + HOUR * dice.uniform(4, 40)) // 1800 * 1800
-                    )
-                    ticket.starts, ticket.ends = ticket.starts - earlier, ticket.ends - earlier
-                else:
+                if not dice.chance(_EXPIRED):
                     forged[ticket] = number
+                elif dice.chance(_EXTENDED):
+                    extensions[extension := _extend(world, dice, ticket)] = ticket
+                    forged[extension] = number
+                else:
+                    _expire(dice, ticket)
     for ticket in list(world.tickets):
         if ticket in forged or dice.chance(_BY_MAIL):
             _request(world, dice, ticket, forged.get(ticket))
+    return extensions
+
+
+def cite_numbers(extensions: Mapping[Ticket, Ticket]) -> None:
+    """Tickets have no numbers until the history is concluded."""
+    for extension, ticket in extensions.items():
+        extension.summary += f". Extends {ticket.number}"
+
+
+def _expire(dice: Dice, ticket: Ticket) -> None:
+    """Move it back, so that it ends before the work that it names begins."""
+    earlier = (ticket.ends - ticket.starts + HOUR * dice.uniform(3, 30)) // 1800 * 1800
+    ticket.starts, ticket.ends = ticket.starts - earlier, ticket.ends - earlier
+
+
+def _extend(world: World, dice: Dice, ticket: Ticket) -> Ticket:
+    extension = replace(ticket, summary=dice.pick(table("data/projects.toml")["extensions"]))
+    world.tickets.append(extension)
+    _expire(dice, ticket)
+    return extension
 
 
 def _hand_to_the_desk(world: World, dice: Dice, ticket: Ticket) -> None:
-    """Access is asked for by whoever needs it or answers for it, and granted by the help desk."""
+    """Access is asked for by whoever needs it or answers for it, and granted by the help desk.
+
+    The grant says where it comes from, and not where it will lead.
+    """
+    ticket.summary = _WHERE_IT_LEADS.split(ticket.summary)[0]
     if f" {ticket.requester}" not in ticket.summary.replace("(", " "):
         ticket.requester = ticket.assignee
     helpers = [each.account.name for each in world.org.team("helpdesk", "sysadmin")]
@@ -90,8 +126,7 @@ def _grant(world: World, dice: Dice, origin: Foothold, steps: Sequence[Step]) ->
         kind = dice.pick(outside_projects(origin.place, is_supplier=account.kind == "supplier"))
         teams, stories = kind["by"], kind["stories"]
     summary = Performance(session, login=account.name, **origin.blanks).fill(dice.pick(stories))
-    summary += grant_remarks(dice, [each.spot for each in steps], device)
-    summary += lending_remark(dice, [each.spot.account for each in steps])
+    summary += origin_remark(dice, origin.place, account, device)
     is_own = account.owner and origin.place != "windows"
     asker = account.owner if is_own else dice.pick(world.org.team(*teams.split()))
     assert asker

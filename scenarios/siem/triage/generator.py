@@ -31,14 +31,14 @@ from blueteam_env.world.dice import Dice
 from blueteam_env.world.organisation import Account
 from blueteam_env.world.sensors.alerts import facts, most_telling
 from blueteam_env.world.sensors.siem import Collector
-from blueteam_env.world.service_desk import take_requests
+from blueteam_env.world.service_desk import cite_numbers, take_requests
 from blueteam_env.world.simulation import simulate
 from blueteam_env.world.state import Deed, World
 from blueteam_env.world.techniques import techniques
 from blueteam_env.world.tickets import IT
 
 _WORLDS = 12  # that are tried, since a short intrusion may leave too few alerts
-_TWINS, _ROUTINE = 40, 2  # honest actions that are tried, for each place in the queue
+_TWINS, _ROUTINE = 40, 8  # honest actions that are tried, for each place in the queue
 _SERVICES = ("vpn", "office", "aws")  # in an alert's `host`, and no machines
 _UNREAD = ("zeek_conn", "zeek_dns", "zeek_http", "zeek_ssl", "sysmon_dns", "sysmon_file")
 
@@ -70,9 +70,10 @@ def queue_of(logs: Logs) -> list[Row]:
 
 def _record(level: Level, dice: Dice) -> Logs | None:
     history = simulate(dice.fork("world"), level, others=level.intruders - 1)
-    take_requests(history, dice.fork("requests"), level.cover)
+    extensions = take_requests(history, dice.fork("requests"), level.cover)
     lure = plant_lure(dice.fork("lure"), history)
     collector = collect(dice, level, history)
+    cite_numbers(extensions)
     _raise_alerts(dice.fork("alerts"), level, history.world, collector)
     trial = Logs.of(history, collector)
     queue = choose(dice.fork("queue"), level, list(_candidates(level, trial)))
@@ -117,7 +118,7 @@ def _candidates(level: Level, logs: Logs) -> Iterator[Candidate]:
                 links=len(thread.way_back) - (machine is None),
                 role=machine.role if machine else alert["host"],
                 kind=_kind(account),
-                day=alert["time"][:10],
+                at=logs.records[thread.id - 1][0],
                 form=alert["detail"].partition(" ")[0],
                 proofs=proofs,
             )
@@ -154,6 +155,7 @@ def _is_borne_out(thread: Thread, deed: Deed, deeds: Sequence[Deed]) -> bool:
     own = way if thread.origin == "address" else way[:-1]
     return (
         thread.origin is not None
+        and thread.standing != "unclear"
         and thread.is_suspect == (deed.intruder is not None)
         and all(each.intruder == deed.intruder for each in way)
         and all(each.clearance is deed.clearance for each in own)

@@ -1,27 +1,25 @@
 """Chooses a queue in which the false alerts look like the true ones."""
 
+import heapq
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from blueteam_env.scenarios.siem.triage.levels import Level
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.state import Deed
 
-_MOST_AT_ONE_PLACE = 2  # true alerts, on one machine under one account
 # How much likelier a false alert is to be chosen, for each trait that it shares with a true one.
-_TRAITS = {
-    "rule": 300,
-    "origin": 30,
-    "is_ticketed": 30,
-    "links": 12,
-    "role": 6,
-    "kind": 40,
-    "day": 2,
-    "form": 4,
-}
+# Those behind the queue count as far as the level's `likeness` says.
+_IN_THE_QUEUE = {"rule": 3000, "account": 6, "host": 2}
+_BEHIND_IT = {"kind": 40, "origin": 20, "is_ticketed": 20, "links": 6, "role": 3, "form": 3}
+_SAME_TIME = 1200  # seconds. Beyond them, the likelihood falls with the gap
+_APART = 2 * 3600  # seconds, within which two true alerts seldom fall
 _TIES = ("host", "account", "beginning")  # which some alerts of a queue share
-_SAME_TIE = 30
+_SAME_TIE = 10
+_CONSIDERED = 60  # false alerts, for each true one: those most like it
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +48,7 @@ class Candidate:
     links: int
     role: str
     kind: str
-    day: str
+    at: float
     form: str
     proofs: tuple[Deed, ...]
 
@@ -62,22 +60,47 @@ def fewest_true(level: Level) -> int:
 def choose(dice: Dice, level: Level, candidates: Sequence[Candidate]) -> list[Candidate] | None:
     """A queue, or None if the candidates are too few for one."""
     wanted = dice.integer(fewest_true(level), level.alerts * 2 // 5)
-    true = _true(dice, level, [each for each in candidates if each.proofs], wanted)
     honest = [each for each in candidates if not each.proofs]
-    if len(true) < fewest_true(level) or len(true) + len(honest) < level.alerts:
+    if len(honest) < level.alerts:
+        return None
+    likeness = {model: _most_like(level, model, honest) for model in candidates if model.proofs}
+    # A true alert can hide only as well as the last of the false ones that it will need.
+    needed = (level.alerts - 1) // wanted
+    hiding = {model: list(alike.values())[needed - 1] for model, alike in likeness.items()}
+    true = _true(dice, level, hiding, wanted)
+    if len(true) < fewest_true(level):
         return None
     queue = list(true)
     while room := level.alerts - len(queue):
-        queue += _shadow(dice, level, dice.shuffled(true)[:room], honest)
+        models = {model: likeness[model] for model in dice.shuffled(true)[:room]}
+        queue += _shadow(dice, models, set(queue))
     return queue
 
 
-def _true(dice: Dice, level: Level, options: list[Candidate], wanted: int) -> list[Candidate]:
+def _most_like(
+    level: Level, model: Candidate, honest: Sequence[Candidate]
+) -> dict[Candidate, float]:
+    scored = ((each, _likeness(level, model, each)) for each in honest)
+    return dict(heapq.nlargest(_CONSIDERED, scored, key=itemgetter(1)))
+
+
+def _likeness(level: Level, model: Candidate, other: Candidate) -> float:
+    def shared(traits: Mapping[str, int]) -> int:
+        return math.prod(n for t, n in traits.items() if getattr(other, t) == getattr(model, t))
+
+    alike = shared(_IN_THE_QUEUE) * math.pow(shared(_BEHIND_IT), level.likeness)
+    return alike / math.pow(1 + abs(other.at - model.at) / _SAME_TIME, 2.5)
+
+
+def _true(
+    dice: Dice, level: Level, hiding: Mapping[Candidate, float], wanted: int
+) -> list[Candidate]:
     """They are spread over intruders and places, and each keeps a proof that raises no alert."""
     chosen: list[Candidate] = []
+    options = list(hiding)
     while len(chosen) < wanted:
         alerted = {each.deed for each in chosen}
-        places = Counter((each.host, each.account) for each in chosen)
+        accounts = Counter(each.account for each in chosen)
         intruders = Counter(each.deed.intruder for each in chosen)
         beginnings = Counter(each.beginning for each in chosen)
         options = [
@@ -89,11 +112,13 @@ def _true(dice: Dice, level: Level, options: list[Candidate], wanted: int) -> li
         if not options:
             break
         weights = {
-            each: (1 + 7 * level.distance) ** each.links
+            each: math.sqrt(hiding[each])
+            * (1 + 11 * level.distance) ** each.links
             / (1 + intruders[each.deed.intruder])
-            / (1 + 30 * level.distance) ** places[each.host, each.account]
+            # A burst of alerts would stand out.
+            * min([1, *(abs(each.at - one.at) / _APART for one in chosen)]) ** 3
+            / 8 ** accounts[each.account]
             / (1 + 5 * level.distance) ** beginnings[each.beginning]
-            / 1000 ** (places[each.host, each.account] >= _MOST_AT_ONE_PLACE)
             for each in options
         }
         chosen.append(dice.weighted(weights))
@@ -101,24 +126,21 @@ def _true(dice: Dice, level: Level, options: list[Candidate], wanted: int) -> li
 
 
 def _shadow(
-    dice: Dice, level: Level, models: Sequence[Candidate], honest: list[Candidate]
+    dice: Dice, models: Mapping[Candidate, Mapping[Candidate, float]], queue: Container[Candidate]
 ) -> list[Candidate]:
     """Take a false alert for each true one. Where those share a tie, so do these."""
-    pairs: list[tuple[Candidate, Candidate]] = []
-    for model in models:
+    copies: dict[Candidate, Candidate] = {}  # each with its model
+    for model, likeness in models.items():
         ties = {
             (tie, getattr(copy, tie))
-            for other, copy in pairs
+            for copy, other in copies.items()
             for tie in _TIES
             if getattr(other, tie) == getattr(model, tie)
         }
-        weights = {}
-        for each in honest:
-            weight = _SAME_TIE ** sum((tie, getattr(each, tie)) in ties for tie in _TIES)
-            for trait, factor in _TRAITS.items():
-                weight *= factor if getattr(each, trait) == getattr(model, trait) else 1
-            weights[each] = weight ** (1 + level.likeness)
-        taken = dice.weighted(weights)
-        honest[:] = [each for each in honest if each is not taken]
-        pairs.append((model, taken))
-    return [copy for _, copy in pairs]
+        weights = {
+            each: (alike * _SAME_TIE ** sum((t, getattr(each, t)) in ties for t in _TIES)) ** 2
+            for each, alike in likeness.items()
+            if each not in queue and each not in copies
+        }
+        copies[dice.weighted(weights)] = model
+    return list(copies)

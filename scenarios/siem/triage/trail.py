@@ -52,6 +52,7 @@ class Thread:
             "known": row["device"],
             "listed": row["software"],
             "unnamed": not row["ticket"],
+            "unclear": (row["requests"] or 0) > 1,
             "expired": not row["is_open"],
             "granted": not row["request"],
             "requested": row["sent_from"],
