@@ -59,7 +59,9 @@ class _Drawing:
         self._column = min(_WIDEST, max(_NARROWEST, (_WIDTH - _LABELS) / count))
         self._width = max(_LEAST_WIDTH, _LABELS + self._column * count)
         self._lane = 38 if self._column >= _ROOM_FOR_AN_ID else 26
-        hosts = {host_name(step.host): step.host for step in self._steps}
+        hosts: dict[str, str] = {}
+        for step in self._steps:
+            hosts.setdefault(host_name(step.host), step.host)
         accounts = {account_name(s.account): s.account for s in self._steps if s.account}
         self._names = {"Machines": hosts, "Accounts": accounts}
         self._outcomes = {"Machines": picture.hosts, "Accounts": picture.accounts}

@@ -28,7 +28,7 @@ _ACCOUNT_COLUMNS = (
     *("account", "User", "user", "SourceUser", "SubjectUserName", "TargetUserName", "AccountName"),
     *("auid", "userPrincipalName", "UserId", "userIdentity_arn", "RecipientEmailAddress"),
 )
-_SOURCE_COLUMNS = ("IpAddress", "WorkstationName", "SourceIp", "id_orig_h")
+_SOURCE_COLUMNS = ("IpAddress", "WorkstationName", "SourceIp")
 _SSH_LOGON = re.compile(r" for (?P<account>\S+) from (?P<IpAddress>\S+) port ")
 _NOBODY = re.compile(r"|-|unset|system|localsystem|.*\$")
 
@@ -155,9 +155,11 @@ class _Sketch:
         if not rows:
             return
         table = tables().get(rows[0]["source"])
-        hosts = [str(row["host"] or row["source"]) for row in rows]
-        accounts = [account for row in rows for account in _accounts(row)]
         aliases = self._key.hosts.aliases
+        # Zeek is a sensor, and the machine at work is the one that opened the connection.
+        places = (str(row.get("id_orig_h") or row["host"] or row["source"]) for row in rows)
+        hosts = [aliases.get(place, place) for place in places]
+        accounts = [account for row in rows for account in _accounts(row)]
         sources = [host_name(str(row[c])) for row in rows for c in _SOURCE_COLUMNS if row.get(c)]
         found = {
             "event_id": rows[0]["event_id"],

@@ -17,6 +17,12 @@ def solution(task, seed):
     return started(task, seed).solution()
 
 
+def stop_the_clock(page):
+    """So that a replay moves only when a test moves it."""
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+
+
 class Visitor:
     """`page` may be a frame. Controls are found by their accessible names."""
 

@@ -3,9 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 from servers import free_port, hosted
-from visitors import solution
+from visitors import solution, stop_the_clock
 
 LOGIN = "host/t1_login"
+MODELS_TEXT = "Model\N{RIGHT SINGLE QUOTATION MARK}s text"
 NO_STORAGE = """
     for (const name of ["localStorage", "sessionStorage"]) {
         Object.defineProperty(window, name, {get() { throw new DOMException("forbidden"); }});
@@ -31,7 +32,7 @@ def start(visitor, seed):
 
 
 def test_work_outlasts_every_way_of_leaving_until_it_is_discarded(play):
-    visitor = play(LOGIN)
+    visitor = play(LOGIN, prepare=stop_the_clock)
     begin_work(visitor)
     visitor.page.reload()
     assert_work_is_there(visitor)
@@ -46,7 +47,6 @@ def test_work_outlasts_every_way_of_leaving_until_it_is_discarded(play):
     assert_work_is_there(visitor)
 
     visitor.click("Watch the reference analyst")
-    visitor.click("Pause")
     visitor.click("Take over")
     visitor.click("Carry on with it")
     assert_work_is_there(visitor)
@@ -115,11 +115,16 @@ def test_after_a_restart_a_new_token_is_asked_for_and_a_new_salt_locks(visit, co
 def test_work_outlasts_its_tab(play):
     visitor = play(LOGIN)
     begin_work(visitor)
+    visitor.click(MODELS_TEXT)
+    visitor.choose("Verb", "submit_report")
+    visitor.type("Report", '{"initial_ip": ')
     address, closed = visitor.page.url, visitor.page
     visitor.page = closed.context.new_page()
     closed.close()
     visitor.page.goto(address)
     assert_work_is_there(visitor)
+    visitor.click(MODELS_TEXT)
+    visitor.has_typed("Report", '{"initial_ip": ')
 
 
 @pytest.mark.slow

@@ -83,7 +83,7 @@ def test_each_pivot_asks_what_it_says(play):
 
     run(visitor, "SELECT * FROM events;")
     visitor.spend("Chart every row")
-    visitor.sees(".sql .chart", f"{count('events'):,} rows")
+    visitor.sees(".sql .chart", f"{count('events'):,} events")
     bar = visitor.page.locator(".chart .columns button").nth(9)
     promised = int(bar.get_attribute("title").split()[0].replace(",", ""))
     bar.click()

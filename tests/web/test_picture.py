@@ -4,7 +4,7 @@ import httpx
 import pytest
 from commands import command
 from playwright.sync_api import expect
-from visitors import started
+from visitors import started, stop_the_clock
 
 HUNT = "siem/hunt@1"
 
@@ -21,8 +21,7 @@ def assert_a_click_shows_the_trail(page, key):
 def test_the_guide_gives_its_reasons_and_its_picture_follows(play):
     episode = started(HUNT, 0)
     key = episode.scenario.key
-    visitor = play(HUNT, "seed=0", prepare=lambda page: page.clock.install(time=0))
-    visitor.page.clock.pause_at(3600)
+    visitor = play(HUNT, "seed=0", prepare=stop_the_clock)
     visitor.click("Watch the guide")
     visitor.click("Forward")
     visitor.sees("#reason", episode.reasons()[0])

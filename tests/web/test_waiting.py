@@ -2,6 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
+from visitors import stop_the_clock
 
 # The page's frames wait, from its opening or from hold(), until release().
 HOLD_FRAMES = """
@@ -67,10 +68,6 @@ def test_going_back_twice_in_a_hurry_keeps_the_history(waiting):
 
 
 def test_a_replay_takes_a_step_a_beat_until_it_is_paused(visit, server):
-    def stop_the_clock(page):
-        page.clock.install(time=0)
-        page.clock.pause_at(3600)
-
     visitor = visit(f"{server.url}/web?task=host/t1_login&seed=1", prepare=stop_the_clock)
     visitor.click(WATCH)
     visitor.sees("#position-text", "Step 0 of")

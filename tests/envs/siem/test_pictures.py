@@ -83,8 +83,8 @@ def test_a_drawing_has_a_lane_for_each_name_and_follows_the_intruder_between_mac
     ]
     drawn = fromstring(as_html(Picture(steps=steps, hosts={"db-01": "wrong"}), "p"))
     lanes = {g.find("title").text: float(g.find("line").get("y1")) for g in drawn.iter("g")}
-    assert list(lanes) == ["ws-01.corp.example", "WS-09", "FS-01", "DC-01", "ana", "bo", "cy"]
-    names = {y: name[:5].upper() for name, y in lanes.items()}
+    assert list(lanes) == ["WS-01", "WS-09", "FS-01", "DC-01", "ana", "bo", "cy"]
+    names = {y: name for name, y in lanes.items()}
     curves = [path.get("d").replace("H", " ").split() for path in drawn.iter("path")]
     moves = [(names[float(each[1])], names[float(each[-1])]) for each in curves]
     assert moves == [("WS-01", "FS-01"), ("FS-01", "DC-01")]

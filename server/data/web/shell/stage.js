@@ -52,13 +52,13 @@ export class Stage {
     return this.#main.inert;
   }
 
-  /** What is typed into the views, as JSON values. */
+  /** What is typed into the views and the model's form, as JSON values. */
   get drafts() {
-    return this.#views.map((view) => view.draft?.read() ?? null);
+    return [...this.#views, this.#transcript].map(({ draft }) => draft?.read() ?? null);
   }
 
   set drafts(drafts) {
-    this.#views.forEach((view, at) => drafts[at] && view.draft?.write(drafts[at]));
+    [...this.#views, this.#transcript].forEach(({ draft }, at) => drafts[at] && draft?.write(drafts[at]));
   }
 
   get hasDrafts() {
@@ -69,7 +69,8 @@ export class Stage {
   async vet(action) {
     const { steps_remaining } = this.#episode.steps.at(-1).observation;
     if (action.action_type === "submit_report") {
-      const doubts = this.#views.flatMap((view) => view.doubts?.() ?? []);
+      const isFromViews = JSON.stringify(action) === JSON.stringify(this.#submission()); // and not from the model's form
+      const doubts = this.#views.flatMap((view) => view.doubts?.() ?? []).filter((doubt) => isFromViews || doubt.action);
       const first = doubts.length ? await askAboutDoubts(doubts, steps_remaining) : [];
       return first ? [...first, action] : [];
     }

@@ -10,9 +10,11 @@ export function transcript(prompts, { tools, act }) {
     message("system", prompts.system),
     tools.length > 0 && h("details", {}, h("summary", {}, `${tools.length} tools`), h("pre", {}, JSON.stringify(tools.map(offered), null, 2))),
   );
+  const entry = tools.length > 0 ? actionForm(tools, act) : null;
   const reveal = () => (messages.scrollTop = messages.lastChild.offsetTop - messages.offsetTop - 64);
   return {
-    element: h("section", { class: "panel", "aria-label": "Model’s text" }, messages, tools.length > 0 && actionForm(tools, act)),
+    element: h("section", { class: "panel", "aria-label": "Model’s text" }, messages, entry?.element),
+    draft: entry?.draft,
     reveal,
     update({ action, observation }) {
       if (action === undefined) return messages.append(message("user", filled(prompts.opening, observation)));

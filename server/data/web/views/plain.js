@@ -14,7 +14,7 @@ export function plainView({ tools, act }) {
   return {
     title: "Output",
     verbs: others.map(({ name }) => name),
-    evidence: h("div", { class: "panel" }, log, others.length > 0 && actionForm(others, act)),
+    evidence: h("div", { class: "panel" }, log, others.length > 0 && actionForm(others, act).element),
     findings: submit && section("Report", h("p", { class: "hint" }, submit.description), report.elements),
     submission: report?.read,
     draft: report?.draft,

@@ -17,10 +17,19 @@ export function actionForm(tools, act) {
   }
 
   choose();
-  return form(
+  const element = form(
     { class: "action-form", "aria-label": "Action" },
     () => act({ action_type: verb.value, ...fields.read() }),
     h("div", { class: "fields" }, field("Verb", verb), controls, stepButton("Run")),
     description,
   );
+  const draft = {
+    read: () => (Object.keys(fields.read()).length ? { verb: verb.value, values: fields.draft.read() } : null),
+    write(kept) {
+      verb.value = kept.verb;
+      choose();
+      fields.draft.write(kept.values);
+    },
+  };
+  return { element, draft };
 }

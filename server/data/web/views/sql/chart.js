@@ -17,6 +17,7 @@ export function timeChart(run, isCited) {
       const [start, end] = [Math.min(...times), Math.max(...times)];
       element.hidden = !(end > start);
       if (element.hidden) return;
+      const noun = weight(timed) === timed.length ? "row" : "event";
       const span = end - start + 1;
       const buckets = Map.groupBy(timed, ({ time }) => Math.floor(((secondsOf(time) - start) * BUCKETS) / span));
       const peak = Math.max(...[...buckets.values()].map(weight));
@@ -27,7 +28,7 @@ export function timeChart(run, isCited) {
         const own = buckets.get(at);
         if (!own) return h("div");
         const bars = [bar(own, "listed"), bar(own.filter(isCited), "cited")];
-        const title = `${plural(weight(own), "row")} from ${timestamp(edge(at))}`;
+        const title = `${plural(weight(own), noun)} from ${timestamp(edge(at))}`;
         if (!sql) return h("div", { title }, bars);
         return h("button", { type: "button", title: `${title}. Listing them costs a step.`, onclick: () => run(during(sql, edge(at), edge(at + 1))) }, bars);
       }
@@ -40,7 +41,7 @@ export function timeChart(run, isCited) {
           "figcaption",
           { class: "hint" },
           h("span", {}, timestamp(start).slice(5)),
-          h("span", {}, isWhole ? plural(weight(timed), "row") : [`The ${count(timed.length)} rows shown `, chartAll]),
+          h("span", {}, isWhole ? plural(weight(timed), noun) : [`The ${count(timed.length)} rows shown `, chartAll]),
           h("span", {}, `${timestamp(end).slice(5)} UTC`),
         ),
       );
