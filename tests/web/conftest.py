@@ -8,6 +8,13 @@ LOOPBACK_ONLY = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# The first line is the window's own pages, which cost more to open than ours. The flag replaces
+# Playwright's list, so the others are from that.
+UNUSED_FEATURES = """
+    WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup PreloadTopChromeWebUI InitialWebUI
+    AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsUpgrades MediaRouter
+    NetworkTimeServiceQuerying OptimizationHints PaintHolding PreconnectToSearch AimEnabled"""
+FLAGS = [*LOOPBACK_ONLY, f"--disable-features={','.join(UNUSED_FEATURES.split())}"]
 
 
 # Playwright keeps an event loop running, which would break other modules' asyncio.run.
@@ -16,7 +23,7 @@ def browser():
     chromium = program("chromium")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=LOOPBACK_ONLY)
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
 
 @pytest.fixture
@@ -30,7 +37,9 @@ def visit(browser):
                 errors.append(message.text)
 
         size = {"width": width, "height": 650}
-        contexts.append(browser.new_context(viewport=size, ignore_https_errors=True))
+        contexts.append(
+            browser.new_context(viewport=size, ignore_https_errors=True, reduced_motion="reduce")
+        )
         page = contexts[-1].new_page()
         page.on("console", note)
         page.on("pageerror", lambda error: errors.append(error.stack))

@@ -61,6 +61,7 @@ def test_the_filter_the_table_the_marks_and_the_action_agree(play):
     expect(visitor.page.locator("tr.flagged:visible")).to_have_count(1)
 
 
+@pytest.mark.slow
 def test_no_session_or_tag_is_lost_unasked(play):
     *groups, entry, _ = solution("packet/medium", 3)
     visitor = play("packet/medium", "seed=3")
@@ -86,6 +87,7 @@ def test_no_session_or_tag_is_lost_unasked(play):
     visitor.scores(1)
 
 
+@pytest.mark.slow
 def test_pages_turn_back_exactly_and_a_payload_is_shown_byte_for_byte(play):
     capture = started("packet/hard", 3).capture
     visitor = play("packet/hard", "seed=3")
@@ -170,7 +172,8 @@ def test_a_blank_rule_is_refused_for_free_and_a_limit_is_truly_tried(play):
     visitor.sees("dialog", "The rule for 0.0.0.0/0 is drafted, but not added.")
 
 
-@pytest.mark.parametrize("width", [1366, pytest.param(700, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1366, 700])
 def test_tables_stay_usable_beside_their_details_on_a_small_screen(play, width):
     def click_a_row(table):
         visitor.rows(table).nth(3).click()

@@ -82,6 +82,7 @@ def test_the_last_step_is_not_spent_on_a_look_unawares(play):
     visitor.scores(1)
 
 
+@pytest.mark.slow
 def test_after_a_restart_a_new_token_is_asked_for_and_a_new_salt_locks(visit, configure):
     port = free_port()
     with hosted(port=port) as url:

@@ -63,6 +63,7 @@ def test_a_hunt_is_chosen_by_level_and_solved_from_its_notebook(play):
     visitor.scores(1)
 
 
+@pytest.mark.slow
 def test_each_pivot_asks_what_it_says(play):
     def count(rows):
         return episode.select(f"SELECT count(*) FROM {rows}").rows[0][0]

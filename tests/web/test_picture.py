@@ -34,6 +34,7 @@ def test_the_guide_gives_its_reasons_and_its_picture_follows(play):
     assert visitor.page.url == address
 
 
+@pytest.mark.slow
 def test_a_runs_report_has_the_same_drawing(visit, tmp_path):
     run = ["--agent", "submit_at_once", "--tasks", HUNT, "-n", 1, "--split", "train"]
     command("eval", *run, "--out", tmp_path)
