@@ -146,6 +146,7 @@ def test_a_host_is_searched_where_it_was_clicked_and_a_command_keeps_its_time(pl
     visitor.sees("dialog", "The phase login has no time")
 
 
+@pytest.mark.slow
 def test_a_blank_rule_is_refused_for_free_and_a_limit_is_truly_tried(play):
     episode = started("gateway/hard", 5)
     backlog = episode.scenario.traffic.indexed_backlog
