@@ -75,6 +75,11 @@ class Office:
             # A person's or a machine's move would reach the behaviour's own approvals too.
             self._give_notice(drafter, approvals, only="software")
 
+    def is_as_granted(self, approval: Approval) -> bool:
+        """Whether nothing amended it before the visible days."""
+        amendments = (ticket for ticket, cited in self._references if cited is approval.ticket)
+        return all(each.starts > self._world.start for each in amendments)
+
     def cross_refer(self) -> None:
         """Once tickets have their numbers, write in those that amendments cite."""
         for ticket, cited in self._references:
@@ -90,7 +95,7 @@ class Office:
         ]
         notices = list(draw_notices(self._dice, self._world.org, drafter, terms, self._level.moves))
         for notice in notices:
-            self._file(notice.text, self._last_evening(), self.dawn + 7 * DAY)
+            self.file(notice.text, self._last_evening(), self.dawn + 365 * DAY)
         return notices
 
     def _heed_notices(self, approval: Approval) -> None:
@@ -160,15 +165,15 @@ class Office:
         dice = self._dice
         summary = dice.pick(table(WORDING)[kind]).format(work=work, terms=worded(terms))
         starts = self._world.start - dice.integer(10, 120) * DAY + dice.integer(8, 17) * HOUR
-        return self._file(summary, starts, self.dawn + dice.integer(8, 200) * DAY)
+        return self.file(summary, starts, self.dawn + dice.integer(8, 200) * DAY)
 
     def _follow(self, cited: Ticket, kind: str, at: float, clauses: Terms) -> Ticket:
         summary = self._dice.pick(table(WORDING)[kind]).replace("{terms}", worded(clauses))
-        ticket = self._file(summary, at, cited.ends)
+        ticket = self.file(summary, at, cited.ends)
         self._references.append((ticket, cited))
         return ticket
 
-    def _file(self, summary: str, starts: float, ends: float) -> Ticket:
+    def file(self, summary: str, starts: float, ends: float) -> Ticket:
         org, dice = self._world.org, self._dice
         assignee, requester = dice.pick(org.team("sysadmin")), dice.pick(org.people)
         ticket = Ticket("-", assignee.account.name, requester.account.name, starts, ends, summary)

@@ -1,5 +1,6 @@
 """The behaviours that a rule must detect, each declared once in data/behaviours/."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,7 @@ class Place(_Part, frozen=True):
 
     Attributes:
         fields: The field that shows each term of an approval, with its modifiers.
+        tool: The column that says which tool or call it was.
         account: How that field writes an account.
         group: The fields that are the same in all events of one action.
         same: Those, in words.
@@ -32,6 +34,7 @@ class Place(_Part, frozen=True):
     table: str
     logsource: dict[str, str]
     fields: dict[Term, str]
+    tool: str
     account: str
     group: Words
     same: str
@@ -76,6 +79,7 @@ class Behaviour(_Part, frozen=True):
     work: What approvals call it. Each phrase has one of `words`, all of which the note has too.
     near_work: What approvals call `near`, which are scripts that only look like it.
     target: A key of `targets` in data/places.toml, and `to` the word that leads up to one.
+    is_one_target: Its steps belong together only if they have the same target.
     on: The roles of the machines where it makes sense, if not on all.
     unlike: The world's techniques whose twins would do it without an approval, and are left out.
     """
@@ -96,6 +100,7 @@ class Behaviour(_Part, frozen=True):
     varied: str | None = None
     target: str | None = None
     to: str = "to"
+    is_one_target: bool = False
     on: Words = ()
     unlike: Words = ()
 
@@ -111,6 +116,24 @@ class Behaviour(_Part, frozen=True):
     def terms(self) -> list[Term]:
         """What an approval of it can lay down, besides the hours."""
         return [each for each in self.site.fields if each != "target" or self.target]
+
+    @property
+    def group(self) -> list[str]:
+        """The fields that are the same in all of its steps."""
+        target = self.site.fields["target"].partition("|")[0]
+        return [*self.site.group, *[target] * self.is_one_target]
+
+    @property
+    def same(self) -> str:
+        """Those, in words."""
+        on_one = self.is_one_target and self.aim
+        return f"{self.site.same} and on one {on_one.noun}" if on_one else self.site.same
+
+    @property
+    def tools(self) -> list[str]:
+        """The programs or calls that its main step is done with."""
+        words = (re.findall(r"\w+", way.split()[1].rpartition("\\")[2]) for way in self.step.ways)
+        return [*dict.fromkeys(word for each in words for word in each if word != "exe")]
 
     @property
     def is_counted(self) -> bool:

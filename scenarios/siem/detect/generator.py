@@ -17,12 +17,14 @@ from blueteam_env.scenarios.siem.detect.approvals import Approval, Office
 from blueteam_env.scenarios.siem.detect.behaviours import Behaviour, behaviours
 from blueteam_env.scenarios.siem.detect.levels import Level
 from blueteam_env.scenarios.siem.detect.notices import Notice
+from blueteam_env.scenarios.siem.detect.precedents import Precedent, cite_precedents
 from blueteam_env.scenarios.siem.detect.scenario import HIDDEN, VISIBLE, Built
 from blueteam_env.scenarios.siem.detect.staging import Occurrence, Stage
 from blueteam_env.scenarios.siem.detect.terms import Drafter
 from blueteam_env.scenarios.siem.generator import Logs, no_collections, observe, plant_lure
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.errands import run_errand
+from blueteam_env.world.events import Event
 from blueteam_env.world.sensors.context import context_tables
 from blueteam_env.world.sensors.log import timestamp
 from blueteam_env.world.sensors.siem import Row
@@ -41,6 +43,7 @@ class Lived:
     behaviour: Behaviour
     approvals: list[Approval]
     notices: list[Notice]
+    precedents: list[Precedent]
     stage: Stage
     logs: Logs
     lure: Lure | None
@@ -68,11 +71,21 @@ def live(level: Level, draw: Draw, behaviour: Behaviour | None = None) -> Lived:
     office.file_others()
     stage = Stage(world, dice.fork("acts"), level, drafter, approvals)
     stage.perform()
+    precedents = list(
+        cite_precedents(
+            world, dice.fork("precedents"), level, behaviour, office, approvals, stage.occurrences
+        )
+    )
     lure = plant_lure(dice.fork("lure"), history)
     logs = observe(dice, setting, history)
     office.cross_refer()
+    ids = _ids(logs, behaviour)
+    for each in precedents:
+        each.ticket.summary = each.ticket.summary.replace("{event}", str(ids[each.event]))
     cut = 1 + bisect_left(logs.records, office.dawn, key=itemgetter(0))
-    return Lived(behaviour, approvals, office.notices, stage, logs, lure, office.dawn, cut)
+    return Lived(
+        behaviour, approvals, office.notices, precedents, stage, logs, lure, office.dawn, cut
+    )
 
 
 def build(level: Level, draw: Draw, path: Path, behaviour: Behaviour | None = None) -> Built:
@@ -85,6 +98,12 @@ def build(level: Level, draw: Draw, path: Path, behaviour: Behaviour | None = No
         return _describe(
             level, lived, {name: len(visible.get(name, ())) for name in tables()}, path
         )
+
+
+def _ids(logs: Logs, behaviour: Behaviour) -> dict[Event, int]:
+    """Of the events in the behaviour's table."""
+    table = behaviour.site.table
+    return {event: n for n, (_, name, _, event) in enumerate(logs.records, 1) if name == table}
 
 
 def _pick(dice: Dice, level: Level) -> Behaviour:
@@ -100,8 +119,7 @@ def _run_errands(world: World, dice: Dice, count: int, behaviour: Behaviour) -> 
 
 def _describe(level: Level, lived: Lived, counts: dict[str, int], path: Path) -> Built:
     behaviour, stage, logs = lived.behaviour, lived.stage, lived.logs
-    world, table = logs.history.world, behaviour.site.table
-    ids = {event: n for n, (_, name, _, event) in enumerate(logs.records, 1) if name == table}
+    world, ids = logs.history.world, _ids(logs, behaviour)
     owned: defaultdict[Deed, list[int]] = defaultdict(list)
     distances = [0] * (lived.cut - 1)
     for number, deed in enumerate(logs.deeds[lived.cut - 1 :], lived.cut):
@@ -110,6 +128,9 @@ def _describe(level: Level, lived: Lived, counts: dict[str, int], path: Path) ->
     hidden = [each for each in stage.occurrences if each.day == level.days]
     hidden.sort(key=lambda each: ids[each.event])
     case, (dawn, end) = ids[stage.occurrences[0].event], map(_minute, (lived.dawn, world.end))
+    cited = [each.ticket.number for each in lived.precedents if each.is_of_behaviour]
+    visible = path.with_suffix(VISIBLE)
+    trail = guide.trail(visible, behaviour, lived.approvals, lived.notices, cited, case, dawn)
     answers = Answers(
         rule=guide.right_rule(behaviour, lived.approvals, world.org, stage.count, stage.minutes),
         instances=tuple(
@@ -118,11 +139,7 @@ def _describe(level: Level, lived: Lived, counts: dict[str, int], path: Path) ->
             if each.deed.intruder is not None
         ),
         techniques=behaviour.attack,
-        trail=tuple(
-            guide.trail(
-                path.with_suffix(VISIBLE), behaviour, lived.approvals, lived.notices, case, dawn
-            )
-        ),
+        trail=tuple(trail),
         lure=lived.lure,
         twins={owned[each.deed][0]: _why(each) for each in hidden if each.deed.intruder is None},
         actions=siem.pack(siem.numbers(distances)),
@@ -138,7 +155,11 @@ def _describe(level: Level, lived: Lived, counts: dict[str, int], path: Path) ->
 
 def _note(level: Level, behaviour: Behaviour, stage: Stage, case: int) -> str:
     site, is_open = behaviour.site, behaviour.is_counted and not level.is_count_stated
-    blanks = {"count": "N" if is_open else stage.count, "minutes": stage.minutes, "same": site.same}
+    blanks = {
+        "count": "N" if is_open else stage.count,
+        "minutes": stage.minutes,
+        "same": behaviour.same,
+    }
     logsource = ", ".join(f"{key}: {value}" for key, value in site.logsource.items())
     parts = [
         f"{behaviour.name}. {behaviour.note.format(**blanks)}",

@@ -16,10 +16,15 @@ from blueteam_env.scenarios.siem.detect.terms import PARTS_OF_DAY, Lookup, Terms
 from blueteam_env.world.organisation import Organisation
 
 _APPROVALS = (
-    "WITH RECURSIVE cited(number) AS (SELECT ticket FROM tickets WHERE ends > {dawn} AND summary "
-    "REGEXP {words} UNION SELECT ticket FROM tickets, cited WHERE instr(summary, number)) "
+    "WITH RECURSIVE cited(number) AS (SELECT ticket FROM tickets WHERE ends > {dawn} "
+    "AND ({found}) UNION SELECT ticket FROM tickets, cited WHERE instr(summary, number)) "
     "SELECT ticket, iif(starts > {dawn}, 'not yet', NULL) AS begun, summary FROM tickets "
     "WHERE ticket IN cited ORDER BY ticket"
+)
+_PRECEDENTS = (
+    "SELECT ticket, {columns} FROM (SELECT ticket, summary FROM tickets WHERE summary REGEXP "
+    "'event [0-9]') JOIN {table} ON event_id = CAST(substr(summary, instr(summary, 'event ') + 6) "
+    "AS INTEGER) WHERE {tool} REGEXP {tools}"
 )
 _NOTICES = (
     "SELECT summary FROM tickets WHERE starts > datetime({dawn}, '-1 day') AND ends > {dawn} "
@@ -53,7 +58,7 @@ def right_rule(
         correlation = {
             "type": kind,
             "rules": [each["name"] for each in documents],
-            "group-by": list(behaviour.site.group),
+            "group-by": behaviour.group,
             "timespan": f"{minutes}m",
         } | ({"condition": condition} if condition else {})
         documents.append({"title": behaviour.name, "correlation": correlation})
@@ -102,20 +107,28 @@ def trail(
     behaviour: Behaviour,
     approvals: Sequence[Approval],
     notices: Sequence[Notice],
+    precedents: Sequence[str],
     case: int,
     dawn: str,
 ) -> Iterator[Hop]:
+    """`precedents` are the numbers of the behaviour's tickets that only cite an event."""
     site = behaviour.site
     shown = ", ".join(dict.fromkeys(each.partition("|")[0] for each in site.fields.values()))
-    telling = {"cloudtrail": "eventName, ", "office_audit": "Operation, "}.get(site.table, "")
-    alike = " AND ".join(f"e.{each} = c.{each}" for each in site.group)
+    alike = " AND ".join(f"e.{each} = c.{each}" for each in behaviour.group)
     yield Hop(
-        sql=f"SELECT event_id, time, {telling}{shown} FROM {site.table} WHERE event_id IN "
+        sql=f"SELECT event_id, time, {site.tool}, {shown} FROM {site.table} WHERE event_id IN "
         f"(SELECT e.event_id FROM {site.table} e, {site.table} c WHERE c.event_id = {case} "
         f"AND {alike} AND e.time BETWEEN c.time AND datetime(c.time, '+20 minutes'))",
         why="See how the note's case looks in the records, and how many steps it has.",
     )
-    search = _APPROVALS.format(dawn=literal(dawn), words=literal("|".join(behaviour.words)))
+    found = f"summary REGEXP {literal('|'.join(behaviour.words))}"
+    if precedents:
+        tools = literal("|".join(behaviour.tools))
+        sql = _PRECEDENTS.format(columns=shown, table=site.table, tool=site.tool, tools=tools)
+        why = "Some approvals only cite an event. See which of those are of the note's tools."
+        yield from _paged(database, sql, why)
+        found += f" OR ticket IN ({', '.join(map(literal, sorted(precedents)))})"
+    search = _APPROVALS.format(dawn=literal(dawn), found=found)
     why = "Read the tickets that speak of this work and have not ended, and all that cite them."
     yield from _paged(database, search, why)
     clauses = [clause for each in approvals for terms in each.ahead for clause in terms.values()]

@@ -26,6 +26,7 @@ class Level(BaseModel, frozen=True, extra="forbid", defer_build=True):
     changes: The share of approvals that are new or amended. There are half as many void ones.
     provisos: The share of approvals that hold only at some hours, and of groups with an exception.
     moves: The share of the teams, machines, programs and partners named that a notice changes.
+    precedents: The share of approvals that do not name the work, but cite an event of it.
     other_approvals: Those for other work.
     disguise: The share of Windows actions that run a renamed copy of their tool.
     """
@@ -46,6 +47,7 @@ class Level(BaseModel, frozen=True, extra="forbid", defer_build=True):
     changes: Share
     provisos: Share
     moves: Share
+    precedents: Share
     other_approvals: int = Field(ge=0, le=400)
     disguise: Share
 

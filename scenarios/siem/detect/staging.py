@@ -40,6 +40,7 @@ Plan = list[tuple[float, str, int]]
 class Occurrence:
     """Attributes:
     event: The first that shows the behaviour, or what looks like it.
+    main: That of the step which has the target.
     why: What makes it honest or not. `{ticket}` is `ticket`'s number.
     """
 
@@ -47,8 +48,10 @@ class Occurrence:
     act: Act
     day: int
     event: Event
+    main: Event
     why: str
     ticket: Ticket | None
+    is_approved: bool = False
 
 
 class Stage:
@@ -65,7 +68,7 @@ class Stage:
         self.count, self.minutes = dice.integer(5, 10), dice.pick((10, 15, 20))
         self.occurrences: list[Occurrence] = []
         self._span = 0 if self._behaviour.kind == "single" else 60 * self.minutes
-        self._booked: defaultdict[tuple[str, str], list[_Booking]] = defaultdict(list)
+        self._booked: defaultdict[tuple[str, ...], list[_Booking]] = defaultdict(list)
 
     def perform(self) -> None:
         """The first occurrence is the smallest instance, and is visible."""
@@ -87,9 +90,11 @@ class Stage:
         uses = self._level.uses * dice.uniform(0.7, 1.3)
         for _ in range(round(uses if is_hidden else 2 + uses / 30) if in_force else 0):
             act, deed = self._drafter.act(dice.pick(in_force)), Deed("", self._behaviour.key)
-            if event := self._do(deed, act, day, self._whole(), is_approved=True):
+            if events := self._do(deed, act, day, self._whole(), is_approved=True):
                 why = "{ticket} approves it"
-                self.occurrences.append(Occurrence(deed, act, day, event, why, approval.ticket))
+                self.occurrences.append(
+                    Occurrence(deed, act, day, *events, why, approval.ticket, True)
+                )
 
     def _stray(self, day: int, plan: Plan, excuse: str | None) -> None:
         """An act that no approval covers. It is an instance unless it has an `excuse`."""
@@ -113,8 +118,8 @@ class Stage:
             if act.get("through") in studied or any(covers(terms, act) for terms in covering):
                 continue
             deed = Deed("", self._behaviour.key, None if excuse else 0)
-            if event := self._do(deed, act, day, plan, is_approved=False):
-                self.occurrences.append(Occurrence(deed, act, day, event, excuse or why, ticket))
+            if events := self._do(deed, act, day, plan, is_approved=False):
+                self.occurrences.append(Occurrence(deed, act, day, *events, excuse or why, ticket))
                 return
 
     def _draw_stray(
@@ -180,8 +185,10 @@ class Stage:
     def _steps(self, steps: Sequence[Step], gap: float) -> Plan:
         return [(n * gap, self._dice.pick(step.ways), n) for n, step in enumerate(steps)]
 
-    def _do(self, deed: Deed, act: Act, day: int, plan: Plan, *, is_approved: bool) -> Event | None:
-        """Returns its first telling event, or None if there is no free time for it."""
+    def _do(
+        self, deed: Deed, act: Act, day: int, plan: Plan, *, is_approved: bool
+    ) -> tuple[Event, Event] | None:
+        """Returns the events of its first and its main step, or None if no time is free."""
         begins = self._book(act, day, plan[-1][0] * self._span, is_approved=is_approved)
         if begins is None:
             return None
@@ -198,12 +205,13 @@ class Stage:
             firsts.append(session.process or next(reversed(provenance)))
             if is_copy:
                 self._rename(performance)
-        return firsts[0]
+        return firsts[0], firsts[-1 if self._behaviour.before else 0]
 
     def _book(self, act: Act, day: int, length: float, *, is_approved: bool) -> float | None:
-        """A time at which no other act of that account there is near enough to join with it.
+        """A time at which no other act of its group is near enough to join with it.
 
-        Approved acts may overlap each other, since a right rule sets them all aside.
+        Approved acts may overlap each other, since a right rule sets them all aside. So may they
+        overlap a hidden burst, or an instance would be known by the quiet around it.
         """
         world, owner = self._world, self._world.org.accounts[act["who"]].owner
         opens, closes = (world.moment(day, world.org.opens + hour) for hour in (0.5, 9))
@@ -212,7 +220,10 @@ class Stage:
             opens, closes = max(opens, desk.start + _WAY_IN), min(closes, desk.end - HOUR)
         first, last = (world.moment(day, hour) for hour in PARTS_OF_DAY[act["when"]])
         opens, closes = max(opens, first + _WAY_IN), min(closes, last - length - _WAY_IN)
-        booked, margin = self._booked[act["who"], act["where"]], 1.2 * self._span
+        target = act["target"] if self._behaviour.is_one_target else ""
+        booked, margin = self._booked[act["who"], act["where"], target], 1.2 * self._span
+        if is_approved and self._behaviour.is_counted and day == self._level.days:
+            booked = []
         busy = [(start, end) for start, end, other in booked if not (other and is_approved)]
         for _ in range(_TRIES if opens < closes else 0):
             begins = self._dice.uniform(opens, closes)

@@ -259,7 +259,7 @@ class Drafter:
                     accounts = [holders[each] for each in people]
                     found.append(_group(f"{by} {text.format(key)}", accounts, column, field, key))
         for each in org.services.values():
-            text = f"by the service account that {each.title[0].lower()}{each.title[1:]}"
+            text = f"by the service account titled '{each.title}'"
             found.append(_group(text, [each.name], "account", "title", each.title))
         return [each for each in found if len(",".join(each.values)) <= _LONGEST_LIST]
 

@@ -45,6 +45,7 @@ def check_the_guide(row, seed, folder, behaviour=None):
     assert {each for each in bare if each.strip("/") not in seen} == set()
     assert len(filters) >= 0.8 * row.approvals  # a notice can empty a group
     assert len(answers.instances) == row.instances
+    assert [each for each in re.findall(r"approved_(\d+)", answers.rule) if each not in seen] == []
     assert len(answers.trail) < row.max_steps
     case = int(re.search(r"event (\d+),", built.note)[1])
     assert case in run_rule(folder / "x.sqlite", answers.rule).events
@@ -81,7 +82,7 @@ def test_a_note_names_every_tool_and_a_word_of_every_approval(behaviour):
 
 @pytest.mark.parametrize(
     ("row", "seed", "expected"),
-    [(level(1), 0, "dbf07c410c1c"), (level(**SMALL), 1, "bf9b603660d8")],
+    [(level(1), 0, "1b7d26f191ce"), (level(**SMALL), 1, "f82246dc54b1")],
 )
 def test_a_seed_keeps_its_logs(row, seed, expected):
     lived = live(row, seeded(seed))
