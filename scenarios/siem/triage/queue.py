@@ -13,10 +13,11 @@ from blueteam_env.world.state import Deed
 
 # How much likelier a false alert is to be chosen, for each trait that it shares with a true one.
 # Those behind the queue count as far as the level's `likeness` says.
-_IN_THE_QUEUE = {"rule": 3000, "account": 6, "host": 2}
+_SAME_RULE = 3000
+_PLACE = {"account": 6, "host": 2}
 _BEHIND_IT = {"kind": 40, "origin": 20, "is_ticketed": 20, "links": 6, "role": 3, "form": 3}
 _SAME_TIME = 1200  # seconds. Beyond them, the likelihood falls with the gap
-_APART = 2 * 3600  # seconds, within which two true alerts seldom fall
+_BURST = 2400  # seconds, within which few true alerts fall if intruders work in one sitting
 _TIES = ("host", "account", "beginning")  # which some alerts of a queue share
 _SAME_TIE = 10
 _CONSIDERED = 60  # false alerts, for each true one: those most like it
@@ -70,26 +71,35 @@ def choose(dice: Dice, level: Level, candidates: Sequence[Candidate]) -> list[Ca
     true = _true(dice, level, hiding, wanted)
     if len(true) < fewest_true(level):
         return None
-    queue = list(true)
+    queue, latest = list(true), {model: model for model in true}
     while room := level.alerts - len(queue):
-        models = {model: likeness[model] for model in dice.shuffled(true)[:room]}
-        queue += _shadow(dice, models, set(queue))
+        # Were all matched to the true alert itself, it would lie at the centre of its look-alikes.
+        models = {
+            model: {each: _likeness(level, model, each, latest[model]) for each in likeness[model]}
+            for model in dice.shuffled(true)[:room]
+        }
+        copies = _shadow(dice, models, set(queue))
+        latest |= dict(zip(models, copies, strict=True))
+        queue += copies
     return queue
 
 
 def _most_like(
     level: Level, model: Candidate, honest: Sequence[Candidate]
 ) -> dict[Candidate, float]:
-    scored = ((each, _likeness(level, model, each)) for each in honest)
+    scored = ((each, _likeness(level, model, each, model)) for each in honest)
     return dict(heapq.nlargest(_CONSIDERED, scored, key=itemgetter(1)))
 
 
-def _likeness(level: Level, model: Candidate, other: Candidate) -> float:
-    def shared(traits: Mapping[str, int]) -> int:
-        return math.prod(n for t, n in traits.items() if getattr(other, t) == getattr(model, t))
+def _likeness(level: Level, model: Candidate, other: Candidate, beside: Candidate) -> float:
+    """How like the model an alert is, and how near in place and time to `beside`."""
 
-    alike = shared(_IN_THE_QUEUE) * math.pow(shared(_BEHIND_IT), level.likeness)
-    return alike / math.pow(1 + abs(other.at - model.at) / _SAME_TIME, 2.5)
+    def shared(one: Candidate, traits: Mapping[str, int]) -> int:
+        return math.prod(n for t, n in traits.items() if getattr(other, t) == getattr(one, t))
+
+    behind = math.pow(shared(model, _BEHIND_IT), level.likeness)
+    near = shared(beside, _PLACE) / math.pow(1 + abs(other.at - beside.at) / _SAME_TIME, 2.5)
+    return _SAME_RULE ** (other.rule == model.rule) * behind * near
 
 
 def _true(
@@ -97,7 +107,7 @@ def _true(
 ) -> list[Candidate]:
     """They are spread over intruders and places, and each keeps a proof that raises no alert."""
     chosen: list[Candidate] = []
-    options = list(hiding)
+    options, burst = list(hiding), 1 + _BURST * (1 - level.stealth)
     while len(chosen) < wanted:
         alerted = {each.deed for each in chosen}
         accounts = Counter(each.account for each in chosen)
@@ -116,7 +126,7 @@ def _true(
             * (1 + 11 * level.distance) ** each.links
             / (1 + intruders[each.deed.intruder])
             # A burst of alerts would stand out.
-            * min([1, *(abs(each.at - one.at) / _APART for one in chosen)]) ** 3
+            * min([1, *(abs(each.at - one.at) / burst for one in chosen)]) ** 3
             / 8 ** accounts[each.account]
             / (1 + 5 * level.distance) ** beginnings[each.beginning]
             for each in options

@@ -5,7 +5,6 @@ Every literal in a query comes from the queue, or from a row that an earlier que
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from ipaddress import ip_address
 from typing import Any, Literal
 
@@ -15,7 +14,7 @@ from blueteam_env.scenarios.wordlists import table
 Ask = Callable[[str, str], list[Row]]  # given a query and the reason for it
 Origin = Literal["desk", "job", "address", "program"]
 _QUERIES = "siem/triage/data/trail.toml"
-_USUAL_DELAY = timedelta(seconds=10)  # between an event and its alert
+_USUAL_DELAY = 10  # seconds, between an event and its alert
 
 
 @dataclass(eq=False)
@@ -80,9 +79,7 @@ class Thread:
 def trace(ask: Ask, alerts: Iterable[Row], depth: int) -> list[Thread]:
     """Find each alert's origin, at most `depth` machines back, and what vouches for that."""
     threads = [Thread(each) for each in alerts]
-    clues = {
-        each: (each.alert["host"], _happened(each.alert), each.alert["account"]) for each in threads
-    }
+    clues = {each: (*_place(each), _USUAL_DELAY) for each in threads}
     for number in range(depth):
         why = "again" if number else "first"
         clues, asked = {}, clues
@@ -91,7 +88,7 @@ def trace(ask: Ask, alerts: Iterable[Row], depth: int) -> list[Thread]:
             thread.links.append((host, row))
             thread.origin = _origin(row)
             if row["holder"] and not thread.origin:
-                clues[thread] = (row["holder"], row["time"], host)
+                clues[thread] = (row["holder"], row["time"], host, 0)
     doubtful = {each: _beginning(each) for each in threads if each.origin in ("address", "program")}
     for thread, row in _each(ask, "vouch", doubtful):
         thread.papers = row
@@ -100,10 +97,7 @@ def trace(ask: Ask, alerts: Iterable[Row], depth: int) -> list[Thread]:
 
 def look_nearby(ask: Ask, threads: Iterable[Thread]) -> None:
     """Find what else each alert's account did at about that time."""
-    places = {
-        each: (each.alert["host"], _happened(each.alert), each.alert["account"]) for each in threads
-    }
-    for thread, row in _each(ask, "prove", places):
+    for thread, row in _each(ask, "prove", {each: _place(each) for each in threads}):
         thread.nearby.append(row)
 
 
@@ -122,8 +116,8 @@ def _each(
     return [(threads[row["alert"]], row) for row in ask(sql, query[why])]
 
 
-def _happened(alert: Row) -> str:
-    return str(datetime.fromisoformat(alert["time"][:19]) - _USUAL_DELAY)
+def _place(thread: Thread) -> tuple[Any, ...]:
+    return thread.alert["host"], thread.alert["time"][:19], thread.alert["account"]
 
 
 def _origin(row: Row) -> Origin | None:
