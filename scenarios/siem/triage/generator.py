@@ -171,11 +171,11 @@ class _Steps:
         self._names: defaultdict[Deed, set[str]] = defaultdict(set)
         for event_id, deed in enumerate(logs.deeds, start=1):
             if deed.intruder is not None:
-                _, _, (host, *_), event = logs.records[event_id - 1]
-                actor = getattr(event, "account", None) or getattr(event, "process", None)
-                account = actor.account if isinstance(actor, events.Process) else actor
+                _, _, values, event = logs.records[event_id - 1]
+                actors = (event, getattr(event, "process", None))
+                names = {a.name for each in actors if (a := getattr(each, "account", None))}
                 self.event_ids[deed].append(event_id)
-                self._names[deed] |= {host, account.name if account else host}
+                self._names[deed] |= {values[0], *(each for each in names if each in str(values))}
 
     def proving(self, alert: Row) -> list[Deed]:
         """The same intruder's other steps on that alert's machine or account."""

@@ -123,6 +123,7 @@ def test_a_queue_too_long_for_the_opening_is_refused(tmp_path):
         own(tmp_path, ROWS | {"alerts": [{"event_id": each} for each in range(3, 44)]})
 
 
+@pytest.mark.slow
 def test_a_row_of_ones_own_sets_the_queue(tmp_path):
     folder = write_level(tmp_path, tier="triage@1", level={"alerts": 6, "max_steps": 30})
     first = make("siem/mine", scenarios=folder).reset(seed=0)
@@ -140,6 +141,7 @@ def test_the_typed_client_plays_it(server, guide):
         assert [env.step(SiemAction(**each)) for each in guide][-1].reward == 1
 
 
+@pytest.mark.slow
 def test_mcp_offers_its_own_report(server, guide):
     async def play():
         async with MCPToolClient(base_url=server.url) as client:
@@ -159,6 +161,7 @@ def test_a_text_policy_plays_it(guide):
     assert [env.step(json.dumps(each)) for each in guide][-1][1:3] == (1, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_served", [False, True])
 def test_the_trainers_tools_play_it(server, guide, is_served):
     (row,) = task_rows(TASK, 1)

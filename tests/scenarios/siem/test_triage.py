@@ -134,7 +134,7 @@ def test_the_rules_of_true_alerts_fire_on_honest_work_too(built):
 
 
 @pytest.mark.parametrize(
-    ("row", "seed", "expected"), [(level(1), 0, "GOLD1"), (CROWDED, 1, "GOLD2")]
+    ("row", "seed", "expected"), [(level(1), 0, "70a934ff4d3e"), (CROWDED, 1, "9cd3d88d628c")]
 )
 def test_a_seed_keeps_its_logs_and_its_key(row, seed, expected, build):
     built = build(row, seed)
