@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from blueteam_env.envs.environment import ladder
-from blueteam_env.envs.models import Review
+from blueteam_env.envs.models import Picture, Review
+from blueteam_env.envs.siem import pictures
 from blueteam_env.envs.siem.episode import SiemEpisode
 from blueteam_env.envs.siem.models import TriageReport
 from blueteam_env.envs.verbs import verb
@@ -88,6 +89,9 @@ class TriageEpisode(SiemEpisode[TriageScenario]):
 
     def reasons(self) -> list[str]:
         return [hop.why for hop in self.scenario.key.trail]
+
+    def picture(self) -> Picture:
+        return pictures.of_triage(self._answer or {}, self.scenario)
 
     def review(self) -> Review:
         answer, alerts = self._answer or {}, self.scenario.key.alerts

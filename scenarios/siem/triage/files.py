@@ -71,7 +71,7 @@ def _queue(database: Path) -> tuple[Alert, ...]:
     told = ", ".join(f"CAST({each} AS TEXT)" for each in _TOLD)
     sql = f"SELECT event_id, {told} FROM alerts ORDER BY 1 LIMIT {MAX_ALERTS + 1}"
     with closing(open_database(database)) as connection:
-        rows = connection.execute(sql).fetchall()
+        rows: list[Any] = connection.execute(sql).fetchall()
     if len(rows) > MAX_ALERTS:
         raise InputError(f"{database} has over {MAX_ALERTS} alerts, the most that a queue holds")
     if len({row[0] for row in rows if isinstance(row[0], int)}) < len(rows):

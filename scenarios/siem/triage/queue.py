@@ -99,7 +99,7 @@ def _likeness(level: Level, model: Candidate, other: Candidate, beside: Candidat
 
     behind = math.pow(shared(model, _BEHIND_IT), level.likeness)
     near = shared(beside, _PLACE) / math.pow(1 + abs(other.at - beside.at) / _SAME_TIME, 2.5)
-    return _SAME_RULE ** (other.rule == model.rule) * behind * near
+    return (_SAME_RULE if other.rule == model.rule else 1) * behind * near
 
 
 def _true(

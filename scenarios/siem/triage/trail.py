@@ -79,7 +79,7 @@ class Thread:
 def trace(ask: Ask, alerts: Iterable[Row], depth: int) -> list[Thread]:
     """Find each alert's origin, at most `depth` machines back, and what vouches for that."""
     threads = [Thread(each) for each in alerts]
-    clues = {each: (*_place(each), _USUAL_DELAY) for each in threads}
+    clues: dict[Thread, tuple[Any, ...]] = {each: (*_place(each), _USUAL_DELAY) for each in threads}
     for number in range(depth):
         why = "again" if number else "first"
         clues, asked = {}, clues
