@@ -53,7 +53,7 @@ def logs(
             help="With --inject: real events that count neither way, by a word or a condition.",
         ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Which intrusion --inject adds.")] = 0,
+    seed: Annotated[int | None, typer.Option(min=0, help="Which intrusion --inject adds.")] = None,
     max_steps: Annotated[
         int | None, typer.Option(min=5, max=1000, help="With --key: the agent's budget.")
     ] = None,
@@ -68,7 +68,7 @@ def logs(
     from blueteam_env.scenarios.importers.logs.key import read_key
     from blueteam_env.scenarios.importers.logs.reader import files_in, import_files
 
-    task = shared.injected_task("siem", inject, background=background)
+    task = shared.injected_task("siem", inject, background=background, seed=seed)
     if task and (key or max_steps):
         raise InputError("--inject makes the key and sets the budget; drop --key and --max-steps")
     if ignore and not task:
@@ -84,7 +84,7 @@ def logs(
         elif background:
             made.as_background(task, ignore or [])
         else:
-            made.with_intruder(task, ignore or [], seed)
+            made.with_intruder(task, ignore or [], seed or 0)
         if not dry_run:
             sources = [*paths, *filter(None, [key])]
             made.summary |= shared.save("siem", made.files, out, name, force=force, sources=sources)

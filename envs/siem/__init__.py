@@ -45,5 +45,6 @@ ENVIRONMENT = Environment(
         families=("hunt",),
         generator="blueteam_env.scenarios.siem.background.cache:generate",
         unseen_form="blueteam_env.evaluation.audit.unseen_logs:unseen_form",
+        variants=("few", "columns"),
     ),
 )

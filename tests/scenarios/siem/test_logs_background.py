@@ -90,6 +90,11 @@ def score(task, scenario, actions):
     return episode.grade().score, shown
 
 
+def shortcuts(task, scenario):
+    ways = ("", *task.environment.backgrounds.variants)
+    return [score(task, scenario, unseen_form(scenario, task.task.background, w))[0] for w in ways]
+
+
 def guided(task, scenario):
     """The guide's score, once its queries are seen to show all that it cites."""
     actions = task.environment.episode(scenario).solution()
@@ -170,7 +175,9 @@ def test_ignored_events_count_neither_way_and_other_real_ones_are_honest(importe
 def test_the_guide_wins_and_accusing_what_is_new_does_not(imported, scenario):
     task = imported[0]
     assert guided(task, scenario) == 1
-    assert 0 < score(task, scenario, unseen_form(scenario, task.task.background))[0] <= 0.25
+    everything, *others = shortcuts(task, scenario)
+    assert 0 < everything <= 0.25
+    assert max(others) <= 0.25
 
 
 def test_inject_alone_writes_one_fixed_scenario(log, tmp_path):
@@ -185,10 +192,11 @@ def test_inject_alone_writes_one_fixed_scenario(log, tmp_path):
     ("options", "message"),
     [
         (["--background"], "needs --inject"),
+        (["--inject", "hunt@1", "--background", "--seed", "1"], "takes no --seed"),
         (["--ignore", "x"], "needs --inject"),
         (["--inject", "hunt@1", "--ignore", "nobody"], "no event mentions 'nobody'"),
         (["--inject", "hunt@1", "--ignore", "Imag = 1"], "no such column"),
-        (["--inject", "siem/triage"], "takes one of siem/hunt"),
+        (["--inject", "siem/triage"], "one of siem/hunt"),
     ],
 )
 def test_a_wrong_option_is_named(options, message, log, tmp_path):
@@ -215,8 +223,9 @@ def test_twenty_seeds_on_a_real_recording(name, level, real_data, tmp_path):
         assert scenario.key.steps
         answers.add(json.dumps(siem.right_report(scenario.key)))
         guide.append(guided(task, scenario))
-        shortcut.append(score(task, scenario, unseen_form(scenario, task.task.background))[0])
-    print(f"{name} @{level}: guide {fmean(guide):.3f}, shortcut {fmean(shortcut):.3f}")
+        shortcut.append(shortcuts(task, scenario))
+    means = [round(fmean(each), 3) for each in zip(*shortcut, strict=True)]
+    print(f"{name} @{level}: guide {fmean(guide):.3f}, shortcuts {means}")
     assert len(answers) == 20
     assert fmean(guide) >= 0.95
-    assert fmean(shortcut) <= 0.25
+    assert max(means) <= 0.25
