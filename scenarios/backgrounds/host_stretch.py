@@ -19,12 +19,11 @@ from blueteam_env.scenarios.host.machine import Account
 from blueteam_env.scenarios.host.tiers import Tier
 from blueteam_env.scenarios.importers.host_survey import (
     ACCEPTED,
-    accounts_of,
     platform_of,
     read_machine,
     sshd_times,
     style_of,
-    victims,
+    visitors,
 )
 from blueteam_env.scenarios.importers.host_wording import RealMachine, Wording
 
@@ -48,7 +47,7 @@ class RealHost:
         self.files, self.clock, self.known = files, clock, known
         _, self.log = read_machine(files.items())
         text = self.log.file.text.decode()
-        self.accounts = victims(accounts_of(files, text), known)
+        self.accounts = visitors(files, text, known)
         self.sshd = sorted(sshd_times(self.log.file, clock))
         self.addresses = list(dict.fromkeys(re.findall(r"\b\d{1,3}(?:\.\d{1,3}){3}\b", text)))
         self.programs: dict[str, str] = {name: path for path, name in _SUDO_PROGRAM.findall(text)}

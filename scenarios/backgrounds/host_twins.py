@@ -72,7 +72,7 @@ class Twins:
             phases.insert(dice.integer(0, len(phases)), "privesc")
         pauses, absence = [pause(dice) for _ in phases], pause(dice)
         longest = sum(pauses) + absence + _LONGEST_JOB * len(phases)
-        time = self._free_time(account, longest, as_root="privesc" in phases)
+        time = self._free_time(account, longest, as_root="privesc" in phases or not account.uid)
 
         has_password = account.name in machine.host.with_password or not account.fingerprint
         by_key = not has_password or (bool(account.fingerprint) and dice.chance(0.5))

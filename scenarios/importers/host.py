@@ -17,15 +17,15 @@ from blueteam_env.scenarios.importers.host_ignore import ignoring
 from blueteam_env.scenarios.importers.host_inject import inject, overlaid
 from blueteam_env.scenarios.importers.host_key import check_key, read_key
 from blueteam_env.scenarios.importers.host_survey import (
+    FEWEST_ACCOUNTS,
     JOURNAL_ADVICE,
     accounts_of,
     read_machine,
     sshd_times,
-    victims,
+    visitors,
 )
 
 _FEWEST_FILES = 30
-_FEWEST_ACCOUNTS = 4
 _DAY = 86400
 
 
@@ -91,10 +91,10 @@ def check_background(
     """Warnings about a machine that is to be a background. One that cannot be is refused."""
     files, log = read_machine(collection, has_journal=collection.has_journal)
     text = log.file.text.decode()
-    accounts = victims(accounts_of(files, text), known)
+    accounts = visitors(files, text, known)
     times = [time for time, _ in sshd_times(log.file, collection.clock(collected_at))]
     warnings = _zone_warnings(collection, collected_at)
-    if len(accounts) < _FEWEST_ACCOUNTS:
+    if len(accounts) < FEWEST_ACCOUNTS:
         names = ", ".join(each.name for each in accounts)
         warnings.append(f"the victim is always one of {names}, so a guess at the account will pay")
     if max(times) - min(times) < _DAY:

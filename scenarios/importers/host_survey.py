@@ -14,6 +14,7 @@ from blueteam_env.evidence.host.tree import File, normal_path
 from blueteam_env.scenarios.host.logs import SyslogStyle, timed_lines
 from blueteam_env.scenarios.host.machine import ROOT, Account
 from blueteam_env.scenarios.host.templates import data
+from blueteam_env.scenarios.wordlists import words
 
 JOURNAL_ADVICE = (
     "systemd's binary journal is not decoded. Write it as text with `mkdir -p text/var/log && "
@@ -43,6 +44,8 @@ _SESSION = re.compile(
 _WITH_SHELL = re.compile(
     rf"^({_NAME}):[^:]*:(\d{{1,10}}):\d+:[^:]*:(/[\w.@/-]+):\S*sh$", re.MULTILINE | re.ASCII
 )
+_REFUSED = re.compile(r"Failed password for ([a-z_][\w.-]{0,31}) from ", re.ASCII)
+FEWEST_ACCOUNTS = 4  # with fewer, a guess at the victim pays
 _SYSTEM_UIDS = (range(1000), range(60_000, 65_536))
 
 
@@ -116,6 +119,21 @@ def accounts_of(files: Mapping[str, File], log: str) -> tuple[Account, ...]:
         Account(name, uid, home, name in admins, keys.get(name))
         for name, (uid, home) in known.items()
     )
+
+
+def visitors(files: Mapping[str, File], log: str, spared: Container[str]) -> tuple[Account, ...]:
+    """A background's accounts: where the people are few, also others that sshd says exist."""
+    people = accounts_of(files, log)
+    if len(people) >= FEWEST_ACCOUNTS:
+        return victims(people, spared)
+    known = {each.name for each in people}.union(words("importers/data/service_accounts.txt"))
+    others = [
+        ROOT if name == "root" else Account(name, 3001 + number, f"/home/{name}")
+        for number, name in enumerate(dict.fromkeys(_REFUSED.findall(log)))
+        # Where /etc/passwd is at hand, it has already shown who has a shell.
+        if name not in known and (name == "root" or "/etc/passwd" not in files)
+    ]
+    return victims([*people, *others], spared)
 
 
 def victims(accounts: Iterable[Account], spared: Container[str]) -> tuple[Account, ...]:

@@ -19,6 +19,7 @@ from blueteam_env.scenarios.backgrounds.host import real_host
 from blueteam_env.scenarios.draws import draw
 from blueteam_env.scenarios.importers.host_collection import Collection
 from blueteam_env.scenarios.importers.host_inject import inject
+from blueteam_env.scenarios.importers.host_survey import visitors
 
 LOG = "/var/log/auth.log"
 USERS = ["ada", "bo", "cy", "di", "ed", "flo", "gus", "hal"]
@@ -160,6 +161,14 @@ def test_what_is_ignored_is_in_the_brief_and_counts_neither_way_after_an_export(
         )
 
     assert score("/tmp/old-miner") == 1 > score("/tmp/other")
+
+
+def test_where_few_people_log_in_other_accounts_that_exist_are_used_too():
+    log = "Accepted password for ada from 192.0.2.1 port 1 ssh2\n" + "".join(
+        f"Failed password for {name} from 192.0.2.2 port 2 ssh2\n"
+        for name in ("root", "git", "mysql", "invalid user bob", "ada")
+    )
+    assert [each.name for each in visitors({}, log, ())] == ["ada", "root", "git"]
 
 
 def test_no_scenario_is_clean_since_the_evidence_may_hold_a_real_attack(imported, machine):

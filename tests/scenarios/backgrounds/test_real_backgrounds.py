@@ -18,6 +18,7 @@ CAPTURE, ITS_ATTACK = "captures/cse2018_thu_sql_injection.pcap", "ip.addr == 18.
     [
         ("host", "host/ubuntu_ec2/auth.log", "expert", "24.151.103.17"),
         ("host", "host/ubuntu_ec2/auth.log", "t3_timeline", "24.151.103.17"),
+        ("host", "host/openssh/OpenSSH_2k.log", "t3_timeline", None),
         ("access", "access/apache_combined.log", "medium", None),
         ("access", "access/nginx_shop.log", "easy", None),
         ("capture", CAPTURE, "easy", ITS_ATTACK),
