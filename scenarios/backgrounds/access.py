@@ -11,11 +11,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.gateway.batch import Batch
-from blueteam_env.evidence.gateway.request import Request
+from blueteam_env.evidence.gateway.request import Request, network
 from blueteam_env.evidence.gateway.rules import Rule
 from blueteam_env.scenarios.backgrounds.access_twins import SitePrograms, Twins, parties
 from blueteam_env.scenarios.backgrounds.file import Background
-from blueteam_env.scenarios.backgrounds.neighbours import internet_around
+from blueteam_env.scenarios.backgrounds.neighbours import Neighbours
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.draws import Draw
 from blueteam_env.scenarios.files import FilePart
@@ -27,6 +27,7 @@ from blueteam_env.scenarios.gateway.targets import Targets
 from blueteam_env.scenarios.gateway.tiers import TIERS
 from blueteam_env.scenarios.importers.access_injection import cut, scene_of
 from blueteam_env.scenarios.importers.access_labels import chunks
+from blueteam_env.scenarios.internet import Internet
 
 SUFFIX = ".requests.gz"
 _RUN, _MOST_RUNS = 5000, 20  # what is kept of a long log
@@ -102,6 +103,8 @@ def generate(tier: str, draw: Draw, background: Background) -> GatewayScenario:
     others = parties(dice.fork("parties"), scene, mix.kinds, mix.share, mix.twins)
     addresses = [*scene.honest_addresses, *(ip for party in others for ip in party.addresses)]
     scene = replace(scene, honest_addresses=addresses)
+    if _fills_its_site(scene.neighbour, addresses):  # so a flood has no range to rent there
+        scene = replace(scene, neighbour=Internet().address(dice.fork("neighbour")))
 
     planners, _ = rules.draw_planners(dice.fork("plan"))
     attacks, lure = plan_attacks(dice, planners, scene, may_lure=rules.is_deceptive)
@@ -136,15 +139,20 @@ def _scene(dice: Dice, log: Sequence[Request], stretch: Sequence[Request]) -> Sc
     """The site as the stretch shows it, with one target of each kind."""
     scene = scene_of(dice, stretch, _TARGETS)
     clients, found = list(dict.fromkeys(request.ip for request in log)), scene.targets
+    # A scraper goes round and round the same pages that honest clients ask for.
+    collection = replace(dice.pick(found.collections), numbers=range(1, dice.integer(12, 40)))
     return replace(
         scene,
-        targets=Targets(
-            [dice.pick(found.chores)], [dice.pick(found.fields)], [dice.pick(found.collections)]
-        ),
-        internet=internet_around(dice, clients, may_be_private=True),
+        targets=Targets([dice.pick(found.chores)], [dice.pick(found.fields)], [collection]),
+        internet=Neighbours(clients, may_be_private=True),
         programs=SitePrograms(dice.fork("programs"), scene.honest_browsers),
         honest_addresses=clients,
     )
+
+
+def _fills_its_site(neighbour: str, addresses: Iterable[str]) -> bool:
+    site = f"{neighbour.rsplit('.', 2)[0]}."
+    return len({network(each) for each in addresses if each.startswith(site)}) >= 256
 
 
 def _passing(rules: Iterable[Rule], requests: Sequence[Request]) -> list[Request]:

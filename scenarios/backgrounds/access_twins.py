@@ -8,12 +8,11 @@ from blueteam_env.evidence.gateway.request import Request
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.gateway.attacks.attack import Call, Scene
 from blueteam_env.scenarios.gateway.attacks.encodings import EVASIVE, PLAIN
-from blueteam_env.scenarios.gateway.customers import STAPLE_SHARE
 from blueteam_env.scenarios.gateway.programs import Programs
 from blueteam_env.scenarios.wordlists import table
 
-_CROWD, _APP_USERS = 150, 150  # addresses
-_FIRST_PAGES = 60  # people do not page further
+_CROWD, _APP_USERS = 400, 150  # addresses
+_STAPLE = 0.125  # of all requests: safely over the tenth that a rule may block of the honest ones
 
 
 class SitePrograms(Programs):
@@ -48,12 +47,13 @@ def parties(
         agents = browsers if dice.chance(0.6) else [scene.programs.user_agent()]
         made.append(Party(scene.addresses(dice, 1), agents, _loudness(dice, share)))
     for _ in range(count * ("scraper" in kinds)):  # apps
-        parameter = scene.programs.parameter() if dice.chance(0.5) else ""
+        # Only among other attackers does a scraper have a parameter of its own.
+        parameter = scene.programs.parameter() if len(kinds) > 1 and dice.chance(0.5) else ""
         addresses = scene.addresses(dice, _APP_USERS)
         made.append(
             Party(addresses, [scene.programs.user_agent()], _loudness(dice, share), parameter)
         )
-    crowd = 2 * STAPLE_SHARE if len(kinds) == 1 and not made else share
+    crowd = 2 * _STAPLE if len(kinds) == 1 and not made else share
     return [*made, Party(scene.addresses(dice, _CROWD), scene.browsers(dice, 60), crowd)]
 
 
@@ -79,7 +79,7 @@ class Twins:
         staples = {"flood": self._chore, "scraper": self._page, "injection": self._mangled}
         # So many that no rule can block a target, or all that is odd in it, and still score.
         plans: list[Callable[[], Call]] = [
-            staples[kind] for kind in self.kinds for _ in range(round(STAPLE_SHARE * total))
+            staples[kind] for kind in self.kinds for _ in range(round(_STAPLE * total))
         ]
         plans = dice.shuffled((plans + [self._as_a_visitor] * len(senders))[: len(senders)])
         made = []
@@ -102,12 +102,12 @@ class Twins:
 
     def _page(self) -> Call:
         collection = self.scene.targets.collections[0]
-        number = int(self.dice.skewed(1, _FIRST_PAGES))
+        number = self.dice.pick(collection.numbers)
         return Call("GET", collection.path, collection.queries[0].replace("{}", str(number)), 200)
 
     def _mangled(self) -> Call:
         dice, field = self.dice, self.scene.targets.fields[0]
-        tail = dice.pick(table("backgrounds/data/access.toml")["tails"])
+        tail = "".join(map(dice.pick, table("backgrounds/data/access.toml")["tail"]))
         query = f"{field.parameter}={field.value}{dice.pick((*PLAIN, *EVASIVE)).escaped(tail)}"
         return Call("GET", field.path, query, dice.weighted({200: 6, 400: 2, 500: 1}))
 

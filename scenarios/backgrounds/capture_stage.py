@@ -10,7 +10,7 @@ from itertools import count
 from blueteam_env.evidence.packets.record import ACK, ETHERNET, RST, SYN, TCP, Frame, Packet
 from blueteam_env.evidence.packets.wire import frame_of
 from blueteam_env.scenarios.backgrounds.capture_network import TIMESTAMPS, Host, Network
-from blueteam_env.scenarios.backgrounds.neighbours import internet_around
+from blueteam_env.scenarios.backgrounds.neighbours import Neighbours
 from blueteam_env.scenarios.cast import Cast, Server, draw_cast
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.internet import Device, device
@@ -66,9 +66,7 @@ class RealStage(Stage):
 def _cast(dice: Dice, network: Network) -> Cast:
     known = table("backgrounds/data/capture.toml")
     accused = {each.src for each in map(network.capture.packet, network.ignored)}
-    internet = internet_around(
-        dice, [each.ip for each in network.outside if each.ip not in accused]
-    )
+    internet = Neighbours([each.ip for each in network.outside if each.ip not in accused])
     for ip in network.hosts:
         internet.reserve(ip)
     cast = draw_cast(dice, internet)

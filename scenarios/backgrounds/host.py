@@ -12,7 +12,7 @@ from blueteam_env.graders.host import ForensicReport, HostKey
 from blueteam_env.scenarios.backgrounds.file import Background
 from blueteam_env.scenarios.backgrounds.host_stretch import DAY, LivedMachine, RealHost
 from blueteam_env.scenarios.backgrounds.host_twins import Twins
-from blueteam_env.scenarios.backgrounds.neighbours import internet_around
+from blueteam_env.scenarios.backgrounds.neighbours import Neighbours
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.draws import Draw
 from blueteam_env.scenarios.files import FilePart, read_document
@@ -73,7 +73,7 @@ def _tell(machine: LivedMachine, tier: Tier, draw: Draw) -> tuple[Breach, Lure |
     """Add the story to the machine. The same draw gives the same one."""
     dice, host = draw.dice.fork("story"), machine.host
     _furnish(machine, dice)
-    internet = internet_around(dice, [each for each in host.addresses if each not in host.known])
+    internet = Neighbours([each for each in host.addresses if each not in host.known])
     for each in host.known:
         internet.reserve(each)
     twins = Twins(machine, dice.fork("twins"), internet, _backup_server(dice, host), tier)

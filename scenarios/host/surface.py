@@ -1,8 +1,8 @@
 """Features of the outside addresses in a host's logs that should say nothing about guilt."""
 
-import ipaddress
 import re
 
+from blueteam_env.evidence.gateway.request import address
 from blueteam_env.scenarios.host.scenario import HostScenario
 
 _ATTEMPT = re.compile(
@@ -19,7 +19,7 @@ def rows(scenario: HostScenario) -> list[tuple[dict[str, float], bool]]:
     attempts = sorted(_ATTEMPT.findall(logs), key=lambda each: clock.read_line(each[0]) or 0)
     first: dict[str, tuple[str, str]] = {}
     for _, user, ip, port in attempts:
-        if f"/home/{user}" in tree.directories and ipaddress.ip_address(ip).is_global:
+        if f"/home/{user}" in tree.directories and (parsed := address(ip)) and parsed.is_global:
             first.setdefault(ip, (user, port))
     return [
         (

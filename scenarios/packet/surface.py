@@ -1,7 +1,6 @@
 """What can be seen of each outside party without reading its traffic. None of it should tell."""
 
-from ipaddress import ip_address
-
+from blueteam_env.evidence.gateway.request import address
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.packet.scenario import PacketScenario
 
@@ -19,10 +18,11 @@ def rows(scenario: PacketScenario) -> list[tuple[dict[str, float], bool]]:
         openings.setdefault(conversation.client, []).append(conversation.numbers[0])
     table, dice = [], Dice(str(len(capture)).encode())
     for client, numbers in openings.items():
-        if not client or not ip_address(client).is_global:
+        parsed = address(client)  # a frame that is not IP has a MAC address, or none
+        if not (parsed and parsed.is_global):
             continue
         number = dice.pick(numbers)
-        packet, octets = capture.packet(number), ip_address(client).packed[-4:]
+        packet, octets = capture.packet(number), parsed.packed[-4:]
         features = {
             "position": number / len(capture),
             "ttl": packet.ttl,

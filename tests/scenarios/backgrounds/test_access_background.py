@@ -7,9 +7,12 @@ from statistics import fmean
 import pytest
 from commands import command
 
+from blueteam_env.baselines.agent import act
+from blueteam_env.baselines.gateway.blind import AGENTS
 from blueteam_env.errors import InputError
 from blueteam_env.evaluation.audit.unseen_access import accuse
 from blueteam_env.scenarios.backgrounds.access import real_log
+from blueteam_env.scenarios.backgrounds.neighbours import Neighbours
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.importers.access_injection import injected
 
@@ -71,11 +74,33 @@ def test_the_unseen_form_wins_where_only_an_attacker_is_added_and_loses_among_tw
     assert fmean(own.score(own[seed], accuse(own[seed], real)) for seed in SEEDS) <= 0.25
 
 
+def test_no_regex_that_is_written_blind_pays(own):
+    for name, agent in AGENTS.items():
+        if name.startswith("regex_"):
+            actions = [agent.keywords | {"action_type": agent.args[0]}, act("submit_report")]
+            assert fmean(own.score(own[seed], actions) for seed in SEEDS) <= 0.1, name
+
+
 def test_a_right_rule_scores_one_though_the_busiest_path_has_an_escape(imported, tmp_path):
     path = tmp_path / "access.log"
     path.write_text("".join(lines()).replace("/news?", "/a%2Cb?").replace("/shop?", "/c%20d?"))
     own = imported("access", path, "hard")
     assert {own.score(own[seed], own.solution(own[seed])) for seed in SEEDS} == {1}
+
+
+def test_new_addresses_do_not_run_out_beside_a_full_network():
+    seen = [f"10.1.{third}.{host}" for third in range(40) for host in range(1, 255)]
+    neighbours, dice = Neighbours(seen, may_be_private=True), Dice(b"full")
+    assert len({neighbours.address(dice) for _ in range(500)}.difference(seen)) == 500
+
+
+def test_a_flood_finds_a_range_though_honest_clients_are_in_every_one(imported, tmp_path):
+    path = tmp_path / "access.log"
+    path.write_text(
+        "".join(f"10.1.{n % 256}.9 {e.partition(' ')[2]}" for n, e in enumerate(lines()))
+    )
+    own = imported("access", path, "expert")
+    assert any("T1583.003" in own[seed].key.techniques for seed in range(2))
 
 
 def test_a_label_outranks_ignore_and_an_idle_ignore_is_named(log):

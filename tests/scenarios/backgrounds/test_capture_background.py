@@ -14,13 +14,15 @@ from blueteam_env.envs.registry import Registry
 from blueteam_env.errors import InputError
 from blueteam_env.evaluation.audit.unseen_capture import accuse
 from blueteam_env.evidence.packets.capture import Capture
-from blueteam_env.evidence.packets.record import ACK, SYN
+from blueteam_env.evidence.packets.decoder import Decoder
+from blueteam_env.evidence.packets.record import ACK, ETHERNET, SYN, Frame
 from blueteam_env.evidence.packets.wire import frame_of
 from blueteam_env.evidence.packets.writer import pcap_bytes
 from blueteam_env.scenarios.backgrounds.capture import real_network
 from blueteam_env.scenarios.dice import Dice
 from blueteam_env.scenarios.internet import device
 from blueteam_env.scenarios.packet.dialogue import SECOND, Dialogue, answer, ask
+from blueteam_env.scenarios.packet.surface import rows
 from blueteam_env.scenarios.packet.synthesiser import Connection, assemble
 from blueteam_env.scenarios.packet.transport import Link, tcp
 
@@ -106,6 +108,12 @@ def test_the_unseen_form_wins_where_only_attacks_are_added_and_loses_among_twins
     for variant in ("", "wording"):
         assert own.score(naive, accuse(naive, real, variant)) > 0.9
         assert fmean(own.score(own[n], accuse(own[n], real, variant)) for n in SEEDS) <= 0.25
+
+
+def test_the_audits_surface_rows_pass_over_frames_that_are_not_ip(own):
+    arp = Frame(0, ETHERNET, 60, ROUTER_MAC + SERVER_MAC + b"\x08\x06" + bytes(46))
+    capture = Capture([*own[0].capture.packets, Decoder().decode(arp)])
+    assert len(rows(replace(own[0], capture=capture))) == len(rows(own[0])) > 0
 
 
 def test_inject_alone_writes_one_scenario_that_tshark_finds_sound(pcap, tmp_path):
