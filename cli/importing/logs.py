@@ -53,7 +53,9 @@ def logs(
             help="With --inject: real events that count neither way, by a word or a condition.",
         ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Which intrusion --inject adds.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Which intrusion --inject adds. [default: 0]")
+    ] = None,
     max_steps: Annotated[
         int | None, typer.Option(min=5, max=1000, help="With --key: the agent's budget.")
     ] = None,
