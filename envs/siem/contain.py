@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from blueteam_env.envs.environment import ladder
-from blueteam_env.envs.models import Review
+from blueteam_env.envs.models import Picture, Review
+from blueteam_env.envs.siem import pictures
 from blueteam_env.envs.siem.episode import SiemEpisode
 from blueteam_env.envs.siem.models import ContainReport
 from blueteam_env.envs.siem.review import cleared, trails_to
@@ -18,7 +19,7 @@ from blueteam_env.scenarios.siem.contain.levels import rows
 from blueteam_env.scenarios.siem.contain.scenario import ContainScenario
 
 _BRIEF = f"""\
-An intrusion is under way in this organisation, and there may be a second, unrelated one. The \
+An intrusion is under way in this organisation, and there may be other, unrelated ones. The \
 flaw or the lure that let each in is gone, and open sessions and tunnels are being cut, but an \
 intruder still has all that it took or left, from its first step on. Search the logs with SQL for \
 every foothold from which it could go on, and remove them all with one plan. Much honest work \
@@ -51,6 +52,10 @@ cut = the share of the footholds that the plan removes, not counting the one tha
 restraint = min(1, cost of the cheapest plan that removes the same footholds / cost paid), or 0 \
 if nothing is paid
 score = restraint x (0.5 cut + 0.5 if no foothold is left, the lead's included)"""
+_HANDED_OVER = (
+    "The last shift has already removed some real footholds, perhaps on evidence that these logs "
+    "lack. Leave these actions out:"
+)
 _MOST_NEEDLESS = 25  # that a review spells out
 
 
@@ -64,7 +69,7 @@ class ContainEpisode(SiemEpisode[ContainScenario]):
         case, handover = self.scenario.case, self.scenario.handover
         lines = [case.about, self.overview(case.rows)]
         if done := _in_words(handover.done):
-            lines.append(f"The last shift has already done this, so leave it out: {done}.")
+            lines.append(f"{_HANDED_OVER} {done}.")
         if named := _in_words(handover.named):
             lines.append(f"The lead names a foothold, so the plan must {named}.")
         if case.lead:
@@ -98,6 +103,9 @@ class ContainEpisode(SiemEpisode[ContainScenario]):
 
     def reasons(self) -> list[str]:
         return [hop.why for hop in self.scenario.key.guide()]
+
+    def picture(self) -> Picture:
+        return pictures.of_plan(self._plan or Plan(), self.scenario, self._read)
 
     def review(self) -> Review:
         key = self.scenario.key

@@ -69,10 +69,9 @@ def find_trail(
         sample: The intruders' rows and the small tables that pivots join to. A pivot is tried on
             these first, which is quick, and on the database only if it finds something new.
         lead: The alert that opens the case.
-        more: A data file with a task's own general queries, which come before the hunt's, and
-            its own pivots, which come after.
+        more: A data file with a task's own general queries and pivots, which are tried first.
     """
-    pivots = queries("pivots") + (queries("pivots", more) if more else [])
+    pivots = (queries("pivots", more) if more else []) + queries("pivots")
     search = _Search(database, deeds, sample, steps, pivots)
     search.explore(lead, (queries("hunts", more) if more else []) + queries("hunts"))
     return _Pruner(search).trail(budget)

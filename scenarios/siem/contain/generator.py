@@ -57,7 +57,7 @@ def build(level: Level, draw: Draw, database: Path) -> Incident:
 
 def record(level: Level, dice: Dice) -> Scene:
     breed = partial(Entrencher, backdoors=level.backdoors, spares=level.spares)
-    history = simulate(dice.fork("world"), level, breed=breed)
+    history = simulate(dice.fork("world"), level, breed=breed, others=level.others)
     take_requests(history, dice.fork("requests"), level.cover)
     lure, signs = plant_lure(dice.fork("lure"), history), signs_of(history)
     leads = _leads(signs)

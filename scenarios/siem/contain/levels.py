@@ -16,6 +16,7 @@ class Level(Setting, frozen=True):
     spares: The chance that it takes a credential there for which it has no use yet.
     cover: The chance that a ticket names a place from which it comes. Either that has expired, or
         the intruder asked for it in another's name.
+    others: Further unrelated intruders, each with all of the `steps` and `hops`.
     """
 
     lead: Literal["first", "later"]
@@ -24,6 +25,7 @@ class Level(Setting, frozen=True):
     backdoors: Share
     spares: Share
     cover: Share
+    others: int = Field(ge=0, le=3)
 
 
 def rows() -> dict[str, dict[str, Any]]:

@@ -23,11 +23,11 @@ from blueteam_env.world.techniques import techniques
 
 # The intruders of the highest level, in a small organisation.
 SMALL = {"machines": 24, "days": 3, "events": 3000, "errands": 30, "projects": 2, "twins": 1}
-DEEP = SMALL | {"steps": 22, "hops": 6}
+DEEP = SMALL | {"steps": 14, "hops": 4}
 CASES = {
     "first level": (1, 0, {}),
-    "one intruder": (10, 1, DEEP | {"second_intruder": 0}),
-    "two intruders": (10, 2, DEEP | {"second_intruder": 1}),
+    "one intruder": (10, 1, DEEP | {"others": 0, "steps": 22, "hops": 6}),
+    "two intruders": (10, 2, DEEP),
     "short of steps": (10, 3, DEEP | {"max_steps": 5}),
 }
 LITERAL = re.compile(r"'((?:[^']|'')*)'")
@@ -159,9 +159,9 @@ def test_a_level_with_nothing_to_find_is_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("first level", "4efa4988662d"),
-        ("one intruder", "6c12f0535a86"),
-        ("two intruders", "2add2775eb65"),
+        ("first level", "0d08fc4fd46a"),
+        ("one intruder", "9e7af4106c8a"),
+        ("two intruders", "948c9a3ae7f6"),
     ],
 )
 def test_a_seed_keeps_its_logs_and_its_key(case_named, name, expected):
