@@ -62,7 +62,7 @@ def write_hostile_scenarios(folder):
     (folder / "requests.json").write_text(json.dumps(gateway))
     tables = write_hunt(folder, "logs") / "logs.sqlite"
     tables.unlink()
-    hostile = {"event_id": 9, "host": PAYLOAD, "CommandLine": SQL_PAYLOAD}
+    hostile = {"event_id": 9, "host": PAYLOAD, "CommandLine": SQL_PAYLOAD, "Image": "x" * 8000}
     write_tables(tables, ROWS | {"sysmon_process": [*ROWS["sysmon_process"], hostile]})
     capture = (ROOT / "pcaps/medium_task.pcap").read_bytes()
     as_long = b"Mozilla/5.0 (Windows NT 10.0"

@@ -104,3 +104,30 @@ def test_every_text_in_a_drawing_stays_text():
     drawn = fromstring(as_html(picture, "p"))
     assert "img" not in {each.tag for each in drawn.iter()}
     assert [each.text for each in drawn.iter("pre")] == [f"Event 1. {MARKUP}", MARKUP]
+
+
+def test_a_triages_picture_has_the_true_alerts_and_the_wrongly_escalated():
+    def change(report, key):
+        report["escalate"][0]["event_id"] = 0
+        false = next(each for each in key.alerts if not each.is_true)
+        report["escalate"].append({"alert_id": false.alert_id, "event_id": 0})
+
+    episode, last = ended("siem/triage@1", change)
+    picture, parts = last.review.picture, last.score_breakdown
+    (missed,), (wrong,) = with_outcome(picture, "missed"), with_outcome(picture, "wrong")
+    assert len(with_outcome(picture, "found")) == parts["proven"] == parts["true_alerts"] - 1
+    assert "It was escalated, but event 0 is no proof of it." in missed.notes
+    row = episode.select(f"SELECT time, host FROM alerts WHERE event_id = {wrong.event_id}").rows
+    assert row == [[wrong.time, wrong.host]]
+
+
+def test_a_plans_picture_has_each_foothold_and_each_needless_action():
+    def change(report, key):
+        next(names for names in report.values() if names).pop()
+        report["rebuild"].append("SPARE-1")
+
+    _, last = ended("siem/contain@1", change)
+    picture = last.review.picture
+    assert len(picture.steps) == last.score_breakdown["footholds"]
+    assert len(with_outcome(picture, "missed")) == last.score_breakdown["left"] == 1
+    assert picture.hosts["spare-1"] == "wrong"

@@ -31,7 +31,6 @@ const VIEWS = new Map([
   ["gateway", [gatewayView]],
   ["incident", incidentViews],
   ["packet/enterprise", [enterprisePacketView]],
-  ["host/enterprise", [hostView]],
   ["gateway/enterprise", [enterpriseGatewayView]],
   ["siem/hunt", [siemView(notebook)]],
   ["siem/triage", [siemView(alertQueue)]],
@@ -40,5 +39,5 @@ const VIEWS = new Map([
 ]);
 
 export function viewsFor(variant, desk) {
-  return (VIEWS.get(variant) ?? [plainView]).map((view) => view(desk));
+  return (VIEWS.get(variant) ?? VIEWS.get(variant?.split("/")[0]) ?? [plainView]).map((view) => view(desk));
 }

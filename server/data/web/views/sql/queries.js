@@ -9,7 +9,7 @@ const NEARBY_ROWS = 40;
 const PLACES = ["event_id", "frame", "time", "host"];
 const KEYWORDS = /^(all|as|by|case|check|default|from|group|in|index|is|limit|not|on|order|references|select|set|table|to|values|when|where)$/i;
 const FILTERED = /^(?:SELECT [\w, *]+ FROM \w+|SELECT \* FROM \(\n[^]*\n\))(?<tests>\nWHERE .*(?:\n {2}AND .*)*)?$/;
-const SEARCHED = /^-- Everywhere: .*\n[^]*?what LIKE (?<pattern>'(?:[^']|'')*') GROUP BY source/;
+const SEARCHED = /^-- Everywhere: .*\n[^]*?what LIKE (?<pattern>'(?:[^']|'')*') LIMIT -1\) GROUP BY source/;
 const CHARTED = /^-- .*\nWITH charted AS MATERIALIZED \(SELECT time, unixepoch\(time\) t FROM \(\n(?<sql>[^]*)\n\)\)\nSELECT min\(time\).*$/;
 
 export const literal = (value) => (typeof value === "number" ? String(value) : `'${value.replaceAll("'", "''")}'`);
@@ -60,10 +60,12 @@ export function everywhere(tables, text) {
   const { places, union } = allRows(tables);
   const hasHost = places.includes("host");
   const columns = places.map((place) => (place === "time" ? "min(time) time" : place)); // SQLite takes the others from that row
-  const head = `SELECT ${columns.join(", ")}, source, count(*) matches, substr(what, 1, iif(time IS NULL, 250, 100)) what`;
+  const head = `SELECT ${columns.join(", ")}, source, count(*) matches, what`;
   const test = `${hasHost ? "ifnull(host, '') || ' ' || " : ""}what LIKE ${literal(`%${sought}%`)}`;
   const groups = `GROUP BY source, ${hasHost ? "host, " : ""}iif(time IS NULL, what, '') ORDER BY time`;
-  return `${comment(`Everywhere: ${sought}`)}${head} FROM ${union}\nWHERE ${test} ${groups}`;
+  // A row that is sorted has to be short, and LIMIT keeps SQLite from putting off the cut.
+  const cut = `SELECT ${places.join(", ")}, source, substr(what, 1, iif(time IS NULL, 250, 100)) what`;
+  return `${comment(`Everywhere: ${sought}`)}${head} FROM (${cut} FROM ${union}\nWHERE ${test} LIMIT -1) ${groups}`;
 }
 
 /** The rows that one row of `everywhere` stands for, or undefined if `sql` is another query. */
