@@ -74,8 +74,11 @@ def test_a_stale_part_is_replaced_and_the_prose_is_kept():
     assert re.findall("Before|Stale|After", page) == ["Before", "After"]
 
 
-def test_the_worked_hunt_shows_what_its_actions_return():
-    blocks = CODE.findall((ROOT / "docs" / "worked-hunt.md").read_text(encoding="utf-8"))
+@pytest.mark.parametrize(
+    ("page", "score", "steps_left"), [("docs/worked-hunt.md", 1, 8), ("README.md", 0.4, 13)]
+)
+def test_a_hunt_shows_what_its_actions_return(page, score, steps_left):
+    blocks = CODE.findall((ROOT / page).read_text(encoding="utf-8"))
     env = make("siem/hunt@2")
     seen = env.reset(seed=0)
     for language, code in blocks:
@@ -87,4 +90,4 @@ def test_the_worked_hunt_shows_what_its_actions_return():
             assert set(code.splitlines()) - {"…"} <= set(seen.output.splitlines())
         elif language == "text":
             assert code.split() == seen.output.split()
-    assert (seen.score, seen.steps_remaining) == (pytest.approx(1), 8)
+    assert (round(seen.score, 2), seen.steps_remaining) == (score, steps_left)
