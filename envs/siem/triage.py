@@ -20,12 +20,13 @@ _BRIEF = """\
 Triage the queue of alerts with SQL. An alert is true if an intruder's action raised it. Between \
 a tenth and two fifths are true, and at least two; there may be several unrelated intruders. The \
 same rules fire on honest work, on the same machines and accounts, so what decides is where the \
-session behind an alert began. Work at one's own desk or from a known device needs no ticket. A \
-ticket vouches for work that leads back to what it names, even where that strays, but only while \
-it or an extension is open, and only if its requester really asked for it. Some ask in person; \
-most ask by mail, and an intruder can write in their name. An alert is raised up to 20 seconds \
-after its event. Sensors have gaps, and clocks can be a minute off. A query's work is limited, \
-so filter large tables before you join them.
+session behind an alert began. Work at one's own desk needs no ticket, nor does work from an \
+address that a known device uses (one with a deviceName in sso). A ticket vouches for work that \
+leads back to what it names, even where that strays, but only while it or an extension is open, \
+and only if its requester really asked for it. Some ask in person; most ask by mail, and an \
+intruder can write in their name. An alert is raised up to 20 seconds after its event. Sensors \
+have gaps, and clocks can be a minute off. A query's work is limited, so filter large tables \
+before you join them.
 Finish with submit_report(report={"escalate": [{"alert_id": 123, "event_id": 456}, ...]}). The \
 report takes a step too, and running out of steps scores 0.
 event_id is the proof: any record, from any table, of another step of the same intruder, on that \
