@@ -27,14 +27,15 @@ work that falls short of the behaviour, much approved use of it, and at least 20
 any of the note's tools and with other paths and arguments.
 An instance is an occurrence that no approval covers. An approval is a ticket that allows this \
 very work, in words of its own or by citing the id of an event of it, and is in force on the \
-hidden day: mind its dates, and later tickets that cite its number to change, extend, withdraw or \
-cancel it, each from its own start. It covers whatever keeps to all of its terms, and leaves the \
-rest free. A term may name the account (by), the machine (on), the parent program (through), the \
-client's address (from), the hours, or the exact target of the step that has one, outright or in \
-words that the staff, asset and software lists or the logs explain. Those lists are from before \
-the last evening, when a ticket may move a person, machine, program or partner; an approval's \
-words follow such moves. Intruders keep as close to approvals as they can, with stolen accounts \
-and look-alike names. Two steps belong together by what the note says, whatever files they name.
+hidden day: mind its dates, and later tickets that cite its number to change, extend or withdraw \
+it, each from its own start. Such a ticket may itself be cancelled by another. It covers whatever \
+keeps to all of its terms, and leaves the rest free. A term may name the account (by), the \
+machine (on), the parent program (through), the client's address (from), the hours, or the exact \
+target of the step that has one, outright or in words that the staff, asset and software lists or \
+the logs explain. Those lists are from before the last evening, when a ticket may move a person, \
+machine, program or partner; an approval's words follow such moves. Intruders keep as close to \
+approvals as they can, with stolen accounts and look-alike names. Two steps belong together by \
+what the note says, whatever files they name.
 A rule's fields are its table's columns, with host and `time|hour` (UTC), and its logsource may \
 be `service: <table>`. Text has no case, except under `re`. For a count or a sequence, give named \
 rules and one correlation (event_count, value_count, temporal or temporal_ordered) as YAML \

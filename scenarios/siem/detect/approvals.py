@@ -95,7 +95,8 @@ class Office:
         ]
         notices = list(draw_notices(self._dice, self._world.org, drafter, terms, self._level.moves))
         for notice in notices:
-            self.file(notice.text, self._last_evening(), self.dawn + 365 * DAY)
+            ends = self.dawn + self._dice.integer(8, 200) * DAY
+            self.file(notice.text, self._last_evening(), ends)
         return notices
 
     def _heed_notices(self, approval: Approval) -> None:

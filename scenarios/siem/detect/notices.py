@@ -4,6 +4,7 @@ They take effect on the last visible evening, so the lists do not show them yet.
 approval, and change each one whose words take in what has moved.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -97,6 +98,8 @@ def _handover(dice: Dice, org: Organisation, lookup: Lookup) -> Notice | None:
         for each, group in groups.items()
         if inside and group != lookup and _sort(each) == _sort(inside[0])
     ]
+    sizes = Counter(groups.values())
+    outside = [each for each in outside if sizes[groups[each]] > 1]  # none is the last of its kind
     if not outside:
         return None
     mover, like = dice.pick(outside), dice.pick(inside)

@@ -82,7 +82,7 @@ def test_a_note_names_every_tool_and_a_word_of_every_approval(behaviour):
 
 @pytest.mark.parametrize(
     ("row", "seed", "expected"),
-    [(level(1), 0, "1b7d26f191ce"), (level(**SMALL), 1, "f82246dc54b1")],
+    [(level(1), 0, "1b7d26f191ce"), (level(**SMALL), 1, "26c35915bb6e")],
 )
 def test_a_seed_keeps_its_logs(row, seed, expected):
     lived = live(row, seeded(seed))
