@@ -32,6 +32,7 @@ def check_the_guide(row, seed, folder, behaviour=None):
     answers = built.answers
     outputs = [str(run_query(folder / "x.sqlite", hop.sql)) for hop in answers.trail]
     seen = "\n".join([built.case.about, *outputs])
+    seen += re.sub(r"\\\d\.\d+\\", r"\\*\\", seen)  # a precedent holds for any version
     filters = [
         each
         for document in yaml.safe_load_all(answers.rule)
