@@ -95,12 +95,13 @@ class Twins:
             _Visit(shell, self.server, forms).work(work)
 
     def _free_time(self, account: Account, longest: float, *, as_root: bool) -> float:
-        """A login time, if possible one at which the account's owner is not logged in already."""
+        """A login time, if possible one at which nobody is logged in."""
         machine = self.machine
         own = [each for each in machine.visits if each.account == account]
         hostile = [each for each in machine.visits if each.hostile and (as_root or each in own)]
         times = [machine.login_time(self.dice) for _ in range(_TRIES)]
-        for busy in ([*own, *hostile], hostile):
+        # Were only the intruder kept clear of, theirs would be the session that is alone.
+        for busy in (machine.visits, [*own, *hostile], hostile):
             for time in times:
                 if not any(each.overlaps(time, time + longest) for each in busy):
                     return time
