@@ -25,7 +25,7 @@ from blueteam_env.world.entrenchment import FEWEST_HOLDS, Entrencher, Hold
 from blueteam_env.world.organisation import Account, Machine
 from blueteam_env.world.sensors.alerts import facts, most_telling
 from blueteam_env.world.sensors.log import Record
-from blueteam_env.world.service_desk import take_requests
+from blueteam_env.world.service_desk import cite_numbers, take_requests
 from blueteam_env.world.simulation import History, simulate
 from blueteam_env.world.state import Deed
 
@@ -58,14 +58,19 @@ def build(level: Level, draw: Draw, database: Path) -> Incident:
 def record(level: Level, dice: Dice) -> Scene:
     breed = partial(Entrencher, backdoors=level.backdoors, spares=level.spares)
     history = simulate(dice.fork("world"), level, breed=breed, others=level.others)
-    take_requests(history, dice.fork("requests"), level.cover)
+    extensions = take_requests(history, dice.fork("requests"), level.cover)
     lure, signs = plant_lure(dice.fork("lure"), history), signs_of(history)
     leads = _leads(signs)
     later = list(leads)[len(leads) // 3 :]
     named = None
     if leads:
         named = next(iter(leads)) if level.lead == "first" else dice.fork("lead").pick(later)
-    logs = observe(dice, level, history, lambda _: leads[named] if named else None)
+
+    def pick_lead(_: Sequence[Record]) -> events.Event | None:
+        cite_numbers(extensions)  # the tickets have their numbers by now
+        return leads[named] if named else None
+
+    logs = observe(dice, level, history, pick_lead)
     return Scene(replace(logs, lure=lure), signs, named)
 
 

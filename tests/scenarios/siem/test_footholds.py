@@ -160,8 +160,8 @@ def test_a_level_with_nothing_to_find_is_refused(tmp_path, monkeypatch):
     ("name", "expected"),
     [
         ("first level", "0d08fc4fd46a"),
-        ("one intruder", "9e7af4106c8a"),
-        ("two intruders", "948c9a3ae7f6"),
+        ("one intruder", "8d6750c64156"),
+        ("two intruders", "58c128f785eb"),
     ],
 )
 def test_a_seed_keeps_its_logs_and_its_key(case_named, name, expected):
