@@ -29,6 +29,7 @@ RELEASED = [
     "incident/breach",
 ]
 VERBS = ["query", "describe", "submit_report"]
+SIEM = ["siem/hunt", "siem/triage", "siem/contain", "siem/detect"]
 
 
 def levels(*numbers):
@@ -55,8 +56,7 @@ def evaluated(*arguments):
         ("siem/hunt@3..5", [3, 4, 5]),
         ("hunt@9..@10", [9, 10]),
         ("siem/hunt@[12]", [1, 2]),
-        ("siem/*", range(1, 11)),
-        ("siem", range(1, 11)),
+        ("siem/h*", range(1, 11)),
     ],
 )
 def test_levels_are_asked_for_by_id_range_or_glob(name, found):
@@ -78,12 +78,18 @@ def test_a_level_that_does_not_exist_is_explained(name, advice):
         Registry().select([name])
 
 
+@pytest.mark.parametrize("name", ["siem", "siem/*"])
+def test_siem_means_every_level_of_its_tasks(name):
+    expected = [f"{task}@{level}" for task in SIEM for level in range(1, 11)]
+    assert Registry().expand([name]) == expected
+
+
 def test_a_task_with_levels_is_listed_once(server):
     rows = json.loads(command("tasks", "--json"))
-    ladders = ["packet/enterprise", "host/enterprise", "gateway/enterprise", "siem/hunt"]
+    ladders = ["packet/enterprise", "host/enterprise", "gateway/enterprise", *SIEM]
     assert [row["task_id"] for row in rows if row["levels"] is None] == RELEASED
     assert [row["task_id"] for row in rows if row["levels"] == [1, 10]] == ladders
-    assert rows[-1]["version"] == Registry().find("siem/hunt").task.version
+    assert rows[-1]["version"] == Registry().find(SIEM[-1]).task.version
     assert httpx.get(f"{server.url}/tasks", trust_env=False).json() == rows
 
 
@@ -157,7 +163,7 @@ def test_all_levels_share_one_trainer_factory(server, is_served):
 
 
 def test_a_curriculum_climbs_the_levels_in_order():
-    curriculum, reached = Curriculum("siem", window=1, review=0), []
+    curriculum, reached = Curriculum("siem/hunt@*", window=1, review=0), []
     for seed in range(11):
         reached.append(task := curriculum.sample(seed)["task"])
         curriculum.record(task, 1)

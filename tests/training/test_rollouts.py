@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 import tiny_environment
-from everything import each_environment, each_task, reference_play
+from everything import each_task, each_task_and_first_levels, reference_play
 from servers import blueteam
 
 from blueteam_env import make
@@ -35,9 +35,10 @@ def gateway(request):
     return environment_factory("gateway", url=url)["gateway"]()
 
 
-@each_environment
-def test_the_public_methods_are_the_verbs_and_nothing_else(environment):
-    (factory,) = environment_factory(environment.name).values()
+@each_task_and_first_levels
+def test_the_public_methods_are_the_verbs_and_nothing_else(task):
+    environment = task.environment
+    (factory,) = environment_factory(task.id).values()
     rollout = factory()
     members = dict(inspect.getmembers(type(rollout), inspect.isfunction))
     public = {name for name in members if not name.startswith("_")}
