@@ -22,12 +22,14 @@ from blueteam_env.evidence.siem.functions import (
     WorkError,
 )
 from blueteam_env.evidence.siem.results import MAX_ROWS, Result
+from blueteam_env.evidence.siem.schema import LONG_VALUES
 
 MAX_SQL_LENGTH = 8000
 # Comparing or joining two values is one instruction, however long they are. So a query starts with
 # little room for a value. If it needs more, it starts again, and each instruction counts for more.
 _ROOMS = (1024, 2048, 4096, 8192)  # bytes
 _MAX_VALUE_BYTES = _ROOMS[-1]
+_LONG_ROOMS = (32_768, 131_072)  # to sort whole rows of imported logs that have long values
 _MAX_SPILL_BYTES = 256 << 20
 _COUNTED_ROWS = 1000  # past these, SQLite counts the rest without handing them over
 _BESIDE_A_STAR = 20  # columns, so that `SELECT *` works on a user's widest table
@@ -136,6 +138,8 @@ class _Reader:
         self._plain = apsw.Connection(":memory:", vfs=_SANDBOX.name)
         self._refusal: str | None = None
         self._statement = ""
+        has_long_values = self._connection.table_exists("main", LONG_VALUES)
+        self._rooms = _ROOMS + _LONG_ROOMS if has_long_values else _ROOMS
         # Sorts spill to files, where the bytes are counted. The first SELECT reads the schema.
         *_, (commas,) = self._connection.execute(
             "PRAGMA mmap_size = 1073741824; PRAGMA temp_store = FILE; "
@@ -176,10 +180,10 @@ class _Reader:
         self._meter.forget()
 
     def select(self, sql: str) -> Result:
-        for room in _ROOMS[:-1]:
+        for room in self._rooms[:-1]:
             with suppress(apsw.TooBigError):
                 return self._select(sql, room)
-        return self._select(sql, _MAX_VALUE_BYTES)
+        return self._select(sql, self._rooms[-1])
 
     def all_rows(self, sql: str, room: int) -> list[Any]:
         def vet(cursor: apsw.Cursor, statement: str, _: object) -> bool:
@@ -230,7 +234,7 @@ class _Reader:
             body = self._statement.rstrip().rstrip(";")
             total = self._connection.execute(f"SELECT count(*) FROM (\n{body}\n)").get
         except (ActionError, apsw.Error, UnicodeError) as error:
-            if isinstance(error, apsw.TooBigError) and room < _MAX_VALUE_BYTES:
+            if isinstance(error, apsw.TooBigError) and room < self._rooms[-1]:
                 raise
             return count, False
         return total - MAX_ROWS - 1, True
@@ -256,7 +260,8 @@ class _Reader:
             return ActionError(self._refusal)
         if isinstance(error, apsw.TooBigError):
             return ActionError(
-                f"a value or a sorted row is over the limit of {_MAX_VALUE_BYTES} bytes"
+                f"a value or a sorted row is over the limit of {_MAX_VALUE_BYTES} bytes; "
+                "select fewer columns, or cut them with substr"
             )
         if isinstance(error, apsw.BindingsError):
             return ActionError("a query takes no parameters; write the values in it")

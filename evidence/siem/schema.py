@@ -9,6 +9,7 @@ from typing import Any
 
 STAMP = ("event_id", "time", "host")  # the first columns of every event table
 EVENTS = "events"  # the view that spans them
+LONG_VALUES = "long_values"  # a table of imported logs
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from blueteam_env.evidence.siem.functions import MAX_WORK, WorkError
 from blueteam_env.evidence.siem.query import all_rows, columns_of, quoted, run_query
 from blueteam_env.evidence.siem.results import MAX_ROWS, Result
 from blueteam_env.evidence.siem.schema import EVENTS, STAMP, tables
-from blueteam_env.evidence.siem.sigma_reader import Rule, read_rule, sigma_mistakes
+from blueteam_env.evidence.siem.sigma_reader import Rule, read_rule, sigma_mistakes, slips_in
 
 Columns = Mapping[str, Sequence[str]]  # by table
 _MOST_CORRELATED = 20_000  # events
@@ -108,6 +108,7 @@ def try_rule(path: Path, text: str) -> tuple[str, Result | None]:
     for event_id, table in found.events.items():
         by_table.setdefault(table, []).append(event_id)
     lines = [f"{name!r:.60} is not a column there, so it is null." for name in found.absent[:8]]
+    lines += slips_in(text)[:8]
     if not by_table:
         return "\n".join([f"The rule matches nothing in {', '.join(found.fields)}.", *lines]), None
     counts = ", ".join(f"{len(ids):,} in {table}" for table, ids in by_table.items())

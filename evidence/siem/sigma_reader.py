@@ -1,6 +1,7 @@
 """Reads a Sigma rule that an agent wrote. What would cost pySigma too much is refused first."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -26,6 +27,13 @@ _MAX_REGEXES = 100
 _KEYWORD = ("",)  # stands among the modifiers of a value that has no field
 _COLUMNS = 20  # about so many are searched for a keyword
 _DASH = re.compile(r"\B[-/]\b")  # as the windash modifier finds them
+_OTHER_BASE = re.compile(r"0[xb0-7]\w*")  # YAML reads these as hexadecimal, binary or octal
+_NOT_YAML = {
+    "found character '`'": "send only the YAML, with no ``` fence or words around it",
+    "found character '\\t'": "indent with spaces, not tabs",
+    "found unknown escape": "put a value with backslashes in single quotes",
+    "while scanning an alias": "put a value that starts * in quotes",
+}
 
 
 def read_rule(text: str) -> Rule:
@@ -59,6 +67,35 @@ def read_rule(text: str) -> Rule:
     return outermost[0]
 
 
+def slips_in(text: str) -> list[str]:
+    """Where a rule that `read_rule` accepts may not mean what its writer does."""
+    return [slip for each in yaml.compose_all(text, yaml.SafeLoader) for slip in _slips(each)]
+
+
+def _slips(node: yaml.Node, is_tested: bool = False) -> Iterator[str]:
+    if isinstance(node, yaml.MappingNode):
+        names = [str(key.value) for key, _ in node.value]
+        for name, count in Counter(names).items():
+            if count > 1:
+                yield f"{name!r:.60} is given twice in one mapping, so only the last counts."
+        if is_tested and "timeframe" in names:
+            yield "timeframe has no effect; use a correlation."
+        for name, (_, value) in zip(names, node.value, strict=True):
+            yield from _slips(value, is_tested or name == "detection")
+    elif isinstance(node, yaml.SequenceNode):
+        for each in node.value:
+            yield from _slips(each, is_tested)
+    elif is_tested and isinstance(node, yaml.ScalarNode):
+        yield from _slips_of_value(node)
+
+
+def _slips_of_value(node: yaml.ScalarNode) -> Iterator[str]:
+    if node.tag.endswith(":int") and _OTHER_BASE.fullmatch(node.value):
+        yield f"{node.value:.60} is read as a number; put it in quotes to match that text."
+    if node.style == '"' and not node.value.isprintable():
+        yield f"{node.value!r:.60} holds a control character; put a path in single quotes."
+
+
 @contextmanager
 def sigma_mistakes() -> Iterator[None]:
     """pySigma checks few of a document's types, so a list in a mapping's place fails within it."""
@@ -67,7 +104,9 @@ def sigma_mistakes() -> Iterator[None]:
     except ActionError:
         raise
     except yaml.YAMLError as error:
-        raise ActionError(f"the rule is not YAML: {' '.join(str(error).split())}") from None
+        fault = " ".join(str(error).split())
+        advice = "".join(f"{each}; " for sign, each in _NOT_YAML.items() if sign in fault)
+        raise ActionError(f"the rule is not YAML: {advice}{fault}") from None
     except SigmaError as error:
         raise ActionError(f"the rule is not valid Sigma: {error}") from None
     except RecursionError:

@@ -14,9 +14,10 @@ import apsw
 
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.siem.query import open_database
+from blueteam_env.evidence.siem.schema import LONG_VALUES
 from blueteam_env.scenarios.importers.logs import wrappers
 from blueteam_env.scenarios.importers.logs.records import Numbered, Record, Skipped, read_records
-from blueteam_env.scenarios.importers.logs.sources import LONG_VALUES, Shape, shape_of
+from blueteam_env.scenarios.importers.logs.sources import shape_of
 from blueteam_env.scenarios.importers.logs.store import LONGEST_VALUE, Batch, Store, as_json
 from blueteam_env.scenarios.importers.logs.times import Clock
 from blueteam_env.scenarios.importers.source import GIB, Progress, each_file, no_progress
@@ -92,7 +93,8 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
 class _Layout:
     """How to make rows of the records that have one shape, and values of the same types."""
 
-    def __init__(self, shape: Shape, types: Sequence[type], clock: Clock) -> None:
+    def __init__(self, fields: Sequence[str], types: Sequence[type], clock: Clock) -> None:
+        shape = shape_of(fields)
         self.shape, self.types = shape, types
         kinds = [each for each in shape.kinds if types[each] not in (list, dict)]
         self.kind: Callable[[list[Any]], Any] = itemgetter(*kinds) if kinds else lambda _: ()
@@ -101,6 +103,9 @@ class _Layout:
         self.clocks = [(each, self._clock(each, clock)) for each in shape.times]
         self._unread = clock.unread
         self.routes: dict[Any, _Route] = {}
+        self.is_unnamed = shape.source in ("get_winevent", "fluent_bit") and not any(
+            each.startswith("EventData") for each in fields
+        )
 
     def _clock(self, place: int, clock: Clock) -> Callable[[list[Any]], str]:
         name, utc = self.shape.names[place], self.shape.place("timestamp")
@@ -136,9 +141,23 @@ class _Route:
             if name and (change := _change(layout.shape.source, table, name, types[place])):
                 self.changes.append((place, change))
                 types[place] = str
+            elif place in layout.shape.escaped and types[place] is str:
+                self.changes.append((place, wrappers.unescaped))
         self.dropped = [place for place, name in enumerate(columns) if not name][::-1]
         kept = [(name, kind) for name, kind in zip(columns, types, strict=True) if name]
         self.batch = Batch(table, [name for name, _ in kept], [kind for _, kind in kept])
+        self._columns = {name.lower() for name, _ in kept}
+        # Sysmon gives every event a UtcTime, so without one the collector has left fields out.
+        is_partial = table.startswith("sysmon_") and "utctime" not in self._columns
+        self.message = layout.shape.place("Message") if is_partial else None
+
+    def missing(self, message: object, record: Record) -> Record:
+        """The fields that only Sysmon's message has."""
+        return {
+            path: value
+            for name, value in wrappers.sysmon_fields(str(message)).items()
+            if name.lower() not in self._columns and (path := f"EventData.{name}") not in record
+        }
 
 
 def _change(source: str, table: str, column: str, kind: type) -> Callable[[Any], Any] | None:
@@ -164,7 +183,7 @@ class _Reader:
         self._store = Store(database.with_name(f".{database.name}.unsorted"))
         self._layouts: dict[tuple[Any, ...], _Layout] = {}
         self._waiting: list[Batch] = []
-        self._count = self._timeless = 0
+        self._count = self._timeless = self._unnamed = 0
         self._unread: list[str] = []
         self.skipped = Skipped()
 
@@ -180,6 +199,8 @@ class _Reader:
                     self.skipped.note(name, "not a JSON object", number)
                 elif wrappers.MARKS.isdisjoint(record):
                     self._add(record, name, number)
+                elif wrappers.is_preview(record):
+                    self.skipped.note(name, "a preview of a Splunk search's results", number)
                 else:
                     for event in wrappers.unwrapped(record):
                         self._add(event, name, number)
@@ -189,13 +210,13 @@ class _Reader:
         if self._count == before:
             self._unread.append(name)
 
-    def _add(self, record: Record, name: str, number: int) -> None:
+    def _add(self, record: Record, name: str, number: int, told_time: str | None = None) -> None:
         values = [*record.values()]
         layout = self._layouts.get((*record, *map(type, values)))
         if layout is None:
             record = wrappers.flattened(record)
             values, layout = [*record.values()], self._layout_of(record)
-        time = layout.time(values)
+        time = told_time or layout.time(values)
         if time is None:
             if layout.shape.source != "other" or not values:
                 self.skipped.note(name, "no time that can be read" if values else "empty", number)
@@ -206,6 +227,10 @@ class _Reader:
         route = layout.routes.get(kind)
         if route is None:
             route = layout.routes[kind] = _Route(layout, layout.shape.table(values, name))
+        if route.message is not None and (more := route.missing(values[route.message], record)):
+            self._add(record | more, name, number, told_time=time)
+            return
+        self._unnamed += layout.is_unnamed
         for place, change in route.changes:
             values[place] = change(values[place])
         for place in route.dropped:
@@ -223,7 +248,7 @@ class _Reader:
         if key not in self._layouts:
             if len(self._layouts) >= _REMEMBERED_SHAPES:
                 self._layouts.clear()
-            self._layouts[key] = _Layout(shape_of([*flat]), types, self._clock)
+            self._layouts[key] = _Layout([*flat], types, self._clock)
         return self._layouts[key]
 
     def _flush(self) -> None:
@@ -260,6 +285,8 @@ class _Reader:
                 self._clock.assumed
             ),
             "records of no known kind have no time that can be read": self._timeless,
+            "Windows events came without their fields' names, so columns such as TargetUserName "
+            "are empty; search their Message, or import the EVTX files": self._unnamed,
             f"values are over {LONGEST_VALUE} bytes, and go on in {LONG_VALUES}": self._store.cut,
         }
         return [

@@ -28,6 +28,7 @@ _LIST_OF_RECORDS = r'\{\s*"Records"\s*:\s*\['
 _DOCUMENT = re.compile(rf"\s*(\[\s*[{{\]]|\{{\s*\n|Record \d+\s|{_LIST_OF_RECORDS})")
 _BETWEEN_RECORDS = re.compile(rf"(?:[\s,\[\]}}\ufeff]+|Record \d+|{_LIST_OF_RECORDS})*")
 _ZEEK_ESCAPE = re.compile(r"\\x([0-9a-f]{2})")
+_ZEEK_TEXT_ESCAPE = re.compile(rb"\\(?:\\|x([2-9a-f][0-9a-f]))")  # control characters keep theirs
 _ZEEK_TYPES: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("count", "int", "port"), int),
     **dict.fromkeys(("time", "interval", "double"), float),
@@ -164,12 +165,22 @@ def _zeek(lines: Iterator[str], skip: Skip) -> Numbered:
         elif cells[0].startswith("#"):
             header[cells[0][1:]] = [cell.strip() for cell in cells[1:] if cell.strip()]
             types = chain(header["types"], ["string"] * len(header["fields"]))
-            readers = [(n, _ZEEK_TYPES.get(next(types), str)) for n in header["fields"]]
+            readers = [(n, _ZEEK_TYPES.get(next(types), _zeek_text)) for n in header["fields"]]
         elif line.strip():
             try:
                 yield number, _zeek_record(cells, readers, header)
             except ValueError:
                 skip("its fields do not fit the Zeek header", number)
+
+
+def _zeek_text(cell: str) -> str:
+    """As Zeek's JSON has it. Between tabs, it doubles each backslash and escapes some bytes."""
+    if "\\" not in cell:
+        return cell
+    content = _ZEEK_TEXT_ESCAPE.sub(
+        lambda found: bytes([int(found[1], 16)]) if found[1] else b"\\", cell.encode()
+    )
+    return content.decode(errors="backslashreplace")
 
 
 def _zeek_record(

@@ -9,10 +9,10 @@ from typing import Any
 from blueteam_env.evidence.siem.schema import EVENTS, STAMP, tables
 from blueteam_env.world.wordlists import DataFiles
 
-LONG_VALUES = "long_values"
 _FILES = DataFiles(Path(__file__).parent)
 _MARKUP = re.compile(r"[._]#?attributes(?=\.)")
 _USER_DATA = re.compile(r"(?<=UserData\.)[^.]+\.")  # its one element, which holds the fields
+_FROM_A_DATE = re.compile(r"(?<=[\W_])20\d\d[-_]?[01]\d[-_]?[0-3]\d.*")
 _LONGEST_NAME = 100
 
 
@@ -35,6 +35,7 @@ class Shape:
         times: The places of the fields that may tell the time, the best first.
         hosts: Likewise for the machine.
         kinds: The places of the fields whose values choose the table.
+        escaped: The places of the fields whose values the collector escaped twice.
     """
 
     source: str
@@ -43,6 +44,7 @@ class Shape:
     times: tuple[int, ...]
     hosts: tuple[int, ...]
     kinds: tuple[int, ...]
+    escaped: tuple[int, ...]
 
     def place(self, name: str) -> int | None:
         return next(iter(_places(self.names, [name])), None)
@@ -89,6 +91,7 @@ def shape_of(fields: Sequence[str]) -> Shape:
         for name, rules in catalogue()["sources"].items()
         if any(set(marks.lower().split()) <= present for marks in rules["marks"])
     )
+    rules = catalogue()["sources"].get(rules.get("like"), {}) | rules
     names = _names(fields, plain, rules)
     is_windows = rules.get("family") == "windows"
     kinds = (
@@ -97,7 +100,8 @@ def shape_of(fields: Sequence[str]) -> Shape:
         else _places(fields, rules.get("kind", ()))
     )
     times, hosts = (_places(names, rules.get(each, ())) for each in ("time", "host"))
-    return Shape(source, rules, names, times, hosts, kinds)
+    escaped = tuple(n for n, each in enumerate(plain) if each.startswith(rules.get("escaped", ())))
+    return Shape(source, rules, names, times, hosts, kinds, escaped)
 
 
 def _names(
@@ -152,7 +156,7 @@ def _own_table(*words: str) -> str:
 def _stem(file: str) -> str:
     """`logs.zip ('old/okta-2025-03-04.json.gz')` gives `okta`."""
     name = re.split(r"[/\\]|\('", file)[-1].partition(".")[0]
-    return re.sub(r"[\W_\d]+$", "", name) or "records"
+    return re.sub(r"[\W_\d]+$", "", _FROM_A_DATE.sub("", name)) or "records"
 
 
 def _other_table(stem: str) -> str:

@@ -13,8 +13,8 @@ import orjson
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.siem.database import fill
 from blueteam_env.evidence.siem.query import quoted
-from blueteam_env.evidence.siem.schema import STAMP, Column, Table, tables
-from blueteam_env.scenarios.importers.logs.sources import LONG_VALUES, catalogue
+from blueteam_env.evidence.siem.schema import LONG_VALUES, STAMP, Column, Table, tables
+from blueteam_env.scenarios.importers.logs.sources import catalogue
 
 MAX_COLUMNS = 1000
 MAX_TABLES = 200
@@ -72,14 +72,16 @@ class Store:
 
     def write(self, batch: Batch) -> None:
         self._make_room(batch)
-        names = ", ".join(map(quoted, ("event_id", "time", "host", *batch.columns)))
+        # As first spelt, because SQLite knows the case of ASCII letters only.
+        spelt = [self._held[batch.table].names[each.lower()] for each in batch.columns]
+        names = ", ".join(map(quoted, ("event_id", "time", "host", *spelt)))
         marks = ", ".join("?" * (len(batch.columns) + 3))
         insert = f"INSERT INTO held_{batch.table} ({names}) VALUES ({marks})"
         rows = batch.rows
         texts = [2, *(place for place, kind in enumerate(batch.types, start=3) if kind is str)]
         for place in texts:
             if max(map(len, filter(None, map(itemgetter(place), rows))), default=0) > _SURELY_SHORT:
-                self._cut(rows, place, ("host", *batch.columns)[place - 2])
+                self._cut(rows, place, ("host", *spelt)[place - 2])
         before = self._connection.total_changes()
         try:
             self._connection.executemany(insert, rows)

@@ -9,6 +9,8 @@ from blueteam_env.world.sensors.log import timestamp
 
 _NUMBER = re.compile(r"(?:/Date\()?(\d{9,19}(?:\.\d+)?)(?:[+-]\d{4})?(?:\)/)?")
 _UTC_BY_NAME = re.compile(r"Z? ?(UTC|GMT)$")
+# Splunk writes these. IST, for one, is the name of three zones, so a name is as good as none.
+_ZONE_BY_NAME = re.compile(r" [A-Z]{2,4}T$")
 _IS_NEARLY_WRITTEN = re.compile(r".{10}[T ].{8}\.\d{3,}(Z|\+00:?00)").fullmatch
 _QUARTER_HOUR = 900
 _ROUNDING = 5e-7  # a float can lie just below the microsecond that was written
@@ -55,9 +57,9 @@ def _shifted(local: str, received: str, received_utc: str) -> str | None:
 def _moment(value: object) -> datetime:
     if isinstance(value, str):
         if value[4:5] == "-":
-            return datetime.fromisoformat(
-                _UTC_BY_NAME.sub("Z", value) if value[-1] in "CT" else value
-            )
+            if value[-1] in "CT":
+                value = _ZONE_BY_NAME.sub("", _UTC_BY_NAME.sub("Z", value))
+            return datetime.fromisoformat(value[:11] + value[11:].replace(" ", ""))
         if number := _NUMBER.fullmatch(value):
             value = float(number[1])
     if not isinstance(value, int | float) or isinstance(value, bool) or not 0 <= value < 1e20:

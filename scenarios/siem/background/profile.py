@@ -63,7 +63,8 @@ def learn(database: Path, case: RecordedCase, ignored: Sequence[int]) -> Profile
     if not _sources(case.headings):
         raise InputError(
             "an intruder can be added to Windows events, Zeek's logs or CloudTrail, "
-            f"and these logs have only {', '.join(case.headings)}"
+            f"and these logs have only {', '.join(case.headings)}; add such logs, or import "
+            "these as they are, without --inject and --background"
         )
     samples = samples_of(database, list(case.headings))
     with closing(open_database(database)) as connection:

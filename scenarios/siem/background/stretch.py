@@ -9,8 +9,7 @@ import apsw
 
 from blueteam_env.evidence.siem.database import Rows, fill
 from blueteam_env.evidence.siem.query import open_database, quoted
-from blueteam_env.evidence.siem.schema import EVENTS, STAMP, Table, tables
-from blueteam_env.scenarios.importers.logs.sources import LONG_VALUES
+from blueteam_env.evidence.siem.schema import EVENTS, LONG_VALUES, STAMP, Table, tables
 from blueteam_env.scenarios.siem.background.profile import Profile, seconds
 from blueteam_env.scenarios.siem.background.recording import is_windows, kept_columns, machine_name
 from blueteam_env.world.dice import Dice

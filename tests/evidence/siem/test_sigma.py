@@ -245,6 +245,42 @@ def test_a_trial_shows_rows_from_all_over_and_warns_of_a_field_that_is_not_there
     assert result.rows[-1][0] > 2000
 
 
+def written(selection):
+    return f"title: a\nlogsource: {PROCESSES}\ndetection:\n  condition: s\n  s:\n    {selection}\n"
+
+
+@pytest.mark.parametrize(
+    ("selection", "warning"),
+    [
+        ("host: A\n    host: Z", "'host' is given twice"),
+        ("LogonId: [0x3e7]", "0x3e7 is read as a number"),
+        (r'Image|endswith: "\net.exe"', "put a path in single quotes"),
+        ("host: Z\n  timeframe: 5m", "timeframe has no effect"),
+    ],
+)
+def test_a_trial_warns_of_yaml_that_does_not_mean_what_it_seems_to(database, selection, warning):
+    assert warning in try_rule(database, written(selection))[0]
+
+
+def test_a_trial_of_plain_yaml_has_no_warning(database):
+    output, _ = try_rule(database, written("""LogonId: ['0x3e7', "a b", 0, 10]"""))
+    assert output == "The rule matches nothing in sysmon_process."
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (f"```yaml\n{written('host: A')}```", "no ``` fence"),
+        (written("host: A").replace("  ", "\t"), "not tabs"),
+        (written(r'Image: "\curl.exe"'), "single quotes"),
+        (written(r"Image: *\curl.exe"), "in quotes"),
+    ],
+)
+def test_a_usual_slip_in_yaml_is_refused_with_its_cure(database, text, advice):
+    with pytest.raises(ActionError, match=advice):
+        run_rule(database, text)
+
+
 @pytest.mark.slow
 def test_public_rules_match_their_own_recorded_events(real_data, tmp_path):
     with gzip.open(real_data / "logs" / "sigma_regression.jsonl.gz") as file:

@@ -34,6 +34,9 @@ XML = (
 SYSTEM = {"EventID": 1, "Channel": SYSMON, "Computer": "ws1"}
 BEAT = {"event_id": "1", "channel": SYSMON, "computer_name": "ws1"}
 FLAT = {"EventID": 1, "Channel": SYSMON, "Hostname": "ws1", "@timestamp": WHEN, **OWN}
+MESSAGE = "Process Create:\r\nUtcTime: 2025-03-04 10:00:01.250" + "".join(
+    f"\r\n{name}: {value}" for name, value in OWN.items()
+)
 COLLECTORS = {
     "flat": FLAT,
     "through a data frame": FLAT | {"EventID": 1.0, "Channel": None, "SourceName": SYSMON[:-12]},
@@ -88,7 +91,27 @@ COLLECTORS = {
     },
     "get-winevent": {
         "Id": 1, "LogName": SYSMON, "MachineName": "ws1", "TimeCreated": "/Date(1741082401250)/",
-        **OWN,
+        "ProcessId": 7, "Properties": ["EventProperty"], "Message": MESSAGE,
+    },
+    "fluent bit": SYSTEM | {
+        "TimeCreated": "2025-03-04 19:00:01.250 +0900", "ProcessID": 7, "StringInserts": ["-"],
+        "Message": MESSAGE,
+    },
+    "fluent bit, with names": SYSTEM
+    | {"TimeCreated": WHEN, "ProcessID": 7, "StringInserts": [], "EventData": OWN},
+    "ecs, fields only in the message": {
+        "@timestamp": WHEN, "winlog": BEAT, "process": {"pid": 44},
+        "message": MESSAGE.replace("\r", ""),
+    },
+    "wazuh": {
+        "timestamp": "2025-03-04T15:24:54.862+0500",
+        "data": {"win": {
+            "system": {
+                "eventID": "1", "channel": SYSMON, "computer": "ws1", "systemTime": WHEN,
+                "processID": "7",
+            },
+            "eventdata": {k[0].lower() + k[1:]: v.replace("\\", "\\\\") for k, v in OWN.items()},
+        }},
     },
 }  # fmt: skip
 CALLS = [
@@ -184,6 +207,47 @@ def test_zeek_gives_the_same_row_from_tabs_and_from_json(read):
     assert select(read(json.dumps(record), "http.10:00:00-11:00:00.log"), sql) == [row]
 
 
+def test_zeeks_escapes_between_tabs_give_the_text_that_its_json_has(read):
+    imported = read(ZEEK.replace("example\t-", "example\t" + r"\\\\fs\\x41\x2d\xc3\xa9\xff\x00"))
+    assert select(imported, "SELECT uri FROM zeek_http") == [(r"\\fs\x41-é\xff\x00",)]
+
+
+def test_events_without_their_fields_names_are_warned_of(read):
+    sysmon = COLLECTORS["get-winevent"]
+    logon = sysmon | {"Id": 4624, "LogName": "Security", "Message": "An account logged on."}
+    imported = read(json.dumps([sysmon, logon], indent=4).replace("\n", "\r\n").encode("utf-16"))
+    assert select(imported, "SELECT ExecutionProcessID, Properties FROM security") == [(7, None)]
+    assert imported.warnings[0].startswith("1 Windows events came without their fields' names")
+
+
+def test_a_command_line_cannot_replace_another_field_of_the_message(read):
+    message = MESSAGE.replace("é /a", "é\r\nNote: x\r\nImage: honest.exe")
+    imported = read(json.dumps(COLLECTORS["get-winevent"] | {"Message": message}))
+    assert select(imported, "SELECT Image, CommandLine FROM sysmon_process") == [
+        ("C:\\x\\é.exe\nhonest.exe", "é\r\nNote: x")
+    ]
+
+
+def test_splunks_export_gives_each_result_once_at_its_time(read):
+    result = {"_raw": '{"user": "ana"}', "_time": "2025-03-04 05:00:01.250 EST"}
+    lines = [{"preview": each, "result": result} for each in (True, False)]
+    text = "\n".join(map(json.dumps, [*lines, {"preview": False, "lastrow": True}]))
+    imported = read(text, zone=ZoneInfo("America/New_York"))
+    assert select(imported, "SELECT time, user FROM log") == [("2025-03-04 10:00:01.250", "ana")]
+    assert imported.skipped.reasons.total() == 1
+    assert "--timezone" in read(text).warnings[-1]
+
+
+def test_a_trails_digests_share_a_table(read):
+    digest = json.dumps({"digestStartTime": WHEN, "digestEndTime": WHEN, "logFiles": []})
+    assert read(digest, "1_CloudTrail-Digest_a.json").sources == {"cloudtrail_digest": 1}
+
+
+def test_names_that_differ_in_the_case_of_an_accented_letter_share_a_column(tmp_path):
+    imported = import_records([{"año": 1}, {"AÑO": 2}], tmp_path / "logs")
+    assert select(imported, "SELECT año FROM records") == [(1,), (2,)]
+
+
 def test_suricatas_alerts_are_alerts_and_its_other_events_have_tables(read):
     flow = {"timestamp": "2025-03-04T05:00:01.000000-0500", "src_ip": "10.0.0.5"}
     alert = flow | {"event_type": "alert", "alert": {"signature": "Scan", "severity": 1}}
@@ -197,7 +261,12 @@ def test_suricatas_alerts_are_alerts_and_its_other_events_have_tables(read):
 
 @pytest.mark.parametrize(
     ("name", "table"),
-    [("okta-2025-03-04.json", "okta"), ("order.json", "other_order"), ("vpn.log", "other_vpn")],
+    [
+        ("okta-2025-03-04.json", "okta"),
+        ("okta_20250304T1000Z_aB3.json", "okta"),
+        ("order.json", "other_order"),
+        ("vpn.log", "other_vpn"),
+    ],
 )
 def test_an_unknown_kind_gets_a_table_of_its_own_whatever_its_fields_are_called(name, table, read):
     record = {"published": WHEN, 'a"; DROP': 1, "event_id": "x", "Big": 1 << 63, "big": {"n": [2]}}
@@ -257,6 +326,13 @@ def test_a_long_value_can_be_searched_and_is_kept_whole(tmp_path):
     assert "".join(part for (part,) in parts) == text
     sql = "SELECT count(*) FROM sysmon_process WHERE CommandLine LIKE '%éé%'"
     assert run_query(imported.database, sql).rows == [[1]]
+
+
+def test_whole_rows_with_long_values_can_be_sorted(tmp_path):
+    long = dict.fromkeys(("CommandLine", "ParentCommandLine", "Message"), "x" * 9000)
+    imported = import_records([FLAT | long | {"Image": each} for each in "ba"], tmp_path / "logs")
+    rows = run_query(imported.database, "SELECT * FROM sysmon_process ORDER BY Image").rows
+    assert [row[0] for row in rows] == [2, 1]
 
 
 def test_a_wide_table_and_many_tables_can_be_queried(tmp_path):

@@ -204,6 +204,12 @@ def test_a_wrong_option_is_named(options, message, log, tmp_path):
         run_import(tmp_path, log, *options)
 
 
+def test_logs_that_can_take_no_intruder_are_pointed_to_a_plain_import(tmp_path):
+    (log := tmp_path / "okta.json").write_text('{"published": "2025-03-04T10:00:00Z"}')
+    with pytest.raises(InputError, match=r"only okta; .* without --inject and --background"):
+        run_import(tmp_path, log, "--inject", "hunt@1", "--background")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "level"),
