@@ -1,7 +1,7 @@
 """`blueteam import logs`."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import partial
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
     from blueteam_env.scenarios.siem.background.profile import Profile
 
 _TIER = "hunt@5"
+_TRIAL_TIER, _TRIALS = "hunt@1", 3
+_NO_TRAIL = (
+    "no query could find an added intruder, because its rows may fill only the columns that yours "
+    "do; export the logs with all their fields, above all accounts and addresses"
+)
 _NO_KEY = "with no --key the task is a clean one, on which only an empty report scores"
 
 Zone = Annotated[
@@ -114,26 +119,41 @@ class _Import:
         self._as_scenario(tier=_TIER, key=key, case=case, database=database, max_steps=max_steps)
 
     def with_intruder(self, task: Task, ignore: list[str], seed: int) -> None:
+        parts = self._injected(task, self._profile(task, ignore), [seed])
+        self.summary["steps"] = len(parts["key"].steps)
+        self._as_scenario(tier=task.name, **parts)
+
+    def _injected(self, task: Task, profile: "Profile", seeds: Iterable[int]) -> dict[str, Any]:
+        """The parts of the first of these scenarios whose intruder can be found."""
         from blueteam_env.scenarios.draws import Draw
         from blueteam_env.scenarios.siem.background.generator import build
         from blueteam_env.scenarios.siem.levels import Level
         from blueteam_env.world.dice import Dice
 
         assert task.attributes
-        recording, profile = self.imported.database, self._profile(task, ignore)
-        database, draw = recording.with_name("injected"), Draw(Dice(f"logs {seed}".encode()))
-        case, key = build(Level(**task.attributes), draw, recording, profile, database)
-        self.summary["steps"] = len(key.steps)
-        self._as_scenario(tier=task.name, key=key, case=case, database=database)
+        recording, level = self.imported.database, Level(**task.attributes)
+        for seed in seeds:
+            database = recording.with_name(f"injected {seed}")
+            draw = Draw(Dice(f"logs {seed}".encode()))
+            case, key = build(level, draw, recording, profile, database)
+            if key.steps:
+                return {"case": case, "key": key, "database": database}
+        raise InputError(_NO_TRAIL)
 
     def as_background(self, task: Task, ignore: list[str]) -> None:
         from blueteam_env.scenarios.backgrounds.file import background_document
         from blueteam_env.scenarios.siem.background.cache import PROFILE, RECORDING, Settings
 
+        profile, easiest = (
+            self._profile(task, ignore),
+            shared.injected_task("siem", _TRIAL_TIER, background=True),
+        )
+        assert easiest
+        self._injected(easiest, profile, range(_TRIALS))  # or the fault would show only in play
         settings = Settings(events=self.imported.events, ignore=ignore)
         self.files = {
             RECORDING: _pieces(self.imported.database),
-            PROFILE: self._profile(task, ignore).model_dump_json().encode(),
+            PROFILE: profile.model_dump_json().encode(),
             ".json": background_document("siem", task.name, settings),
         }
         self.summary["background_for"] = f"siem/{task.name}"

@@ -9,7 +9,7 @@ from blueteam_env.envs.verbs import verb
 from blueteam_env.evaluation.investigation.inquiry import Finding, Inquiry, Summary
 from blueteam_env.evidence.siem.query import open_database, quoted
 from blueteam_env.evidence.siem.results import one_line
-from blueteam_env.evidence.siem.schema import EVENTS
+from blueteam_env.evidence.siem.schema import EVENTS, LONG_VALUES
 from blueteam_env.graders.siem import HuntKey
 from blueteam_env.scenarios.siem.scenario import Case, HuntScenario
 
@@ -71,5 +71,9 @@ class LogsInquiry(Inquiry[HuntScenario], HuntEpisode):
                 names = [name for name, _ in rows.get_description()]
                 cells = zip(names, next(rows), strict=True)
                 filled = {name: value for name, value in cells if value is not None}
+                if database.table_exists("main", LONG_VALUES):
+                    rests = f"SELECT field, text FROM {LONG_VALUES} WHERE event = ? ORDER BY part"
+                    for name, text in database.execute(rests, (event_id,)):
+                        filled[str(name)] = f"{filled[str(name)]}{text!s}"
                 records.append(one_line({"source": table} | filled))
         return records

@@ -123,7 +123,7 @@ def test_a_captures_sessions_are_shown_with_their_conversations(investigate, tmp
 
 
 def test_an_event_is_shown_whole(investigate, tmp_path):
-    line = "cmd.exe /c " + "x" * 400
+    line = "cmd.exe /c " + "x" * 17_000 + " end"
     event = {
         "Channel": "Microsoft-Windows-Sysmon/Operational",
         "EventID": 1,

@@ -20,6 +20,7 @@ from blueteam_env.scenarios.siem.files import graded_key
 from blueteam_env.validation import explain
 
 _WORD = re.compile(r"[\w.$\\:@/{}-]+")
+_QUERY = re.compile(r"\s*(SELECT|WITH|WHERE)\b", re.IGNORECASE)
 
 
 class Selection(FilePart):
@@ -95,7 +96,8 @@ def resolve_key(file: KeyFile, database: Path) -> HuntKey:
     if steps and file.entry_event_id is None and not any(step["is_entry"] for step in steps):
         steps[0]["is_entry"] = True
     graded = {each for step in steps for each in step["event_ids"]}
-    neutral = {*file.neutral_event_ids, *select(database, file.neutral, "the key's neutral")}
+    listed = [Selection(event_ids=file.neutral_event_ids)] if file.neutral_event_ids else []
+    neutral = set(select(database, [*file.neutral, *listed], "the key's neutral"))
     report = {"hosts": file.hosts, "accounts": file.accounts, "entry_event_id": file.entry_event_id}
     try:
         return graded_key(
@@ -148,6 +150,8 @@ def select(database: Path, selections: Sequence[Selection], what: str) -> list[i
             known = _ids(connection, EVENTS, f"event_id IN ({listed})")
             if unknown := set(each.event_ids) - known:
                 raise InputError(f"{what} has event {min(unknown)}, which is in no table")
+            if each.table and known and not each.where:
+                _check_table(connection, each.table, listed, what)
             found |= known
             if each.where:
                 names = [each.table] if each.table else list(stamped)
@@ -155,13 +159,24 @@ def select(database: Path, selections: Sequence[Selection], what: str) -> list[i
     return sorted(found)
 
 
+def _check_table(connection: apsw.Connection, table: str, ids: str, what: str) -> None:
+    """Ids change when other files are imported, and the table may be all that shows it."""
+    sql = f"SELECT event_id, source FROM {EVENTS} WHERE event_id IN ({ids}) AND source != lower(?)"
+    for event_id, source in connection.execute(sql, (table,)):
+        raise InputError(f"{what} has event {event_id!s}, which is in {source!s}, not {table}")
+
+
 def _matches(connection: apsw.Connection, names: Sequence[str], where: str, what: str) -> set[int]:
+    if _QUERY.match(where):  # SQLite would take its first value as true of every event
+        raise InputError(f"{what}: give only the condition that follows WHERE, not {where!r:.200}")
     found: set[int] = set()
     faults = []
     for name in names:
         try:
             found |= _ids(connection, name, where)
-        except (apsw.Error, ActionError, ValueError) as error:
+        except ActionError as error:  # a bad regex, which only a table with rows comes upon
+            raise InputError(f"{what}: {where!r:.200} cannot be run: {error}") from None
+        except (apsw.Error, ValueError) as error:
             faults.append(str(error))
     if len(faults) == len(names):
         raise InputError(f"{what}: {where!r:.200} cannot be run: {min(faults, key=faults.count)}")

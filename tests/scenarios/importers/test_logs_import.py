@@ -388,6 +388,9 @@ def test_a_key_of_ids_and_conditions_grades_a_task_whose_brief_is_true_of_it(wit
         ({"technique": "T1485", "where": "1); DROP TABLE vpn; --"}, "cannot be run"),
         ({"technique": "T1485", "event_ids": [9]}, "event 9, which is in no table"),
         ({"technique": "T1485", "where": "host = 'aws'"}, "event 1 is in two steps"),
+        ({"technique": "T1485", "where": "SELECT 2"}, "only the condition that follows WHERE"),
+        ({"technique": "T1485", "where": "eventName REGEXP '('"}, "bad regex"),
+        ({"technique": "T1485", "event_ids": [3], "table": "vpn"}, "in cloudtrail, not vpn"),
         ({"technique": "wipe", "event_ids": [2]}, "not an ATT&CK id"),
         ({"technique": "T1485"}, "give event_ids"),
     ],
@@ -396,6 +399,11 @@ def test_a_slip_in_the_key_is_named_and_nothing_is_written(step, message, with_k
     with pytest.raises(InputError, match=message):
         with_key({"steps": [{"technique": "T1530", "event_ids": [1]}, step]})
     assert not (tmp_path / "out").exists()
+
+
+def test_an_unknown_neutral_id_is_refused(with_key):
+    with pytest.raises(InputError, match="neutral has event 9, which is in no table"):
+        with_key({"steps": [{"technique": "T1530", "event_ids": [1]}], "neutral_event_ids": [9]})
 
 
 def test_real_logs_give_their_counts(real_data):

@@ -204,6 +204,14 @@ def test_a_wrong_option_is_named(options, message, log, tmp_path):
         run_import(tmp_path, log, *options)
 
 
+@pytest.mark.parametrize("options", [[], pytest.param(["--background"], marks=pytest.mark.slow)])
+def test_logs_in_which_no_intruder_could_be_followed_are_refused(options, tmp_path):
+    call = {"eventTime": "2025-03-04T10:00:01Z", "eventSource": "s3", "eventName": "GetObject"}
+    (log := tmp_path / "trail.json").write_text(json.dumps(call))
+    with pytest.raises(InputError, match="no query could find an added intruder"):
+        run_import(tmp_path, log, "--inject", "hunt@1", *options)
+
+
 def test_logs_that_can_take_no_intruder_are_pointed_to_a_plain_import(tmp_path):
     (log := tmp_path / "okta.json").write_text('{"published": "2025-03-04T10:00:00Z"}')
     with pytest.raises(InputError, match=r"only okta; .* without --inject and --background"):
