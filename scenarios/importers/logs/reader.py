@@ -147,8 +147,9 @@ class _Route:
         kept = [(name, kind) for name, kind in zip(columns, types, strict=True) if name]
         self.batch = Batch(table, [name for name, _ in kept], [kind for _, kind in kept])
         self._columns = {name.lower() for name, _ in kept}
-        # Sysmon gives every event a UtcTime, so without one the collector has left fields out.
-        is_partial = table.startswith("sysmon_") and "utctime" not in self._columns
+        # Sysmon gives every event a UtcTime, and a process's id with its GUID.
+        usual = {"utctime", "processid"} if "processguid" in self._columns else {"utctime"}
+        is_partial = table.startswith("sysmon_") and not usual <= self._columns
         self.message = layout.shape.place("Message") if is_partial else None
 
     def missing(self, message: object, record: Record) -> Record:

@@ -13,6 +13,7 @@ _FILES = DataFiles(Path(__file__).parent)
 _MARKUP = re.compile(r"[._]#?attributes(?=\.)")
 _USER_DATA = re.compile(r"(?<=UserData\.)[^.]+\.")  # its one element, which holds the fields
 _FROM_A_DATE = re.compile(r"(?<=[\W_])20\d\d[-_]?[01]\d[-_]?[0-3]\d.*")
+_OF_NXLOG = frozenset({"ProcessID", "ThreadID", "SourceName", "EventID"})  # its free edition
 _LONGEST_NAME = 100
 
 
@@ -84,6 +85,9 @@ class Shape:
 
 
 def shape_of(fields: Sequence[str]) -> Shape:
+    if _OF_NXLOG.issubset(fields) and "ExecutionProcessID" not in fields:
+        # That is the process that wrote the event. The one that it tells of is ProcessId.
+        fields = ["ExecutionProcessID" if each == "ProcessID" else each for each in fields]
     plain = [identifier(_USER_DATA.sub("", _MARKUP.sub("", each))) for each in fields]
     present = {each.lower() for each in (*fields, *plain)}
     source, rules = next(

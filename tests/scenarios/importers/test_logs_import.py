@@ -42,6 +42,9 @@ COLLECTORS = {
     "through a data frame": FLAT | {"EventID": 1.0, "Channel": None, "SourceName": SYSMON[:-12]},
     "nxlog, late through logstash": FLAT
     | {"UtcTime": "2025-03-04 10:00:01.250", "@timestamp": "2025-03-04T12:31:00Z", "host": "wec"},
+    "nxlog, free edition": {name: value for name, value in FLAT.items() if name != "ProcessId"}
+    | {"SourceName": "", "ProcessID": 7, "ThreadID": 8, "UtcTime": WHEN, "Message": MESSAGE},
+    "nxlog, both processes": FLAT | {"SourceName": "", "ProcessID": 7, "ThreadID": 8},
     "evtx_dump": {
         "Event": {
             "#attributes": {"xmlns": "x"},
