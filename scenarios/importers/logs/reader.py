@@ -29,6 +29,7 @@ _HELD_ROWS = 5000
 _REMEMBERED_SHAPES = 5000
 _SEVERITIES = {1: "high", 2: "medium"}
 _BARE_GUID = re.compile(r"[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}")
+_GARBLED = "has characters that could not be read; if it is not UTF-8, save it so"
 _FORMATS = "EVTX, JSON events, or a Zeek log with its #separator line"
 
 
@@ -65,7 +66,11 @@ def import_files(
     with closing(_Reader(database, zone)) as reader:
         for path in files_in(paths):
             for name, stream in each_file(path, limit=MAX_BYTES, progress=progress):
-                reader.read(name, read_records(stream, partial(reader.skipped.note, name)))
+                skip, garbled = (
+                    partial(reader.skipped.note, name),
+                    partial(reader.garbled.add, name),
+                )
+                reader.read(name, read_records(stream, skip, garbled))
         return reader.finish()
 
 
@@ -187,6 +192,7 @@ class _Reader:
         self._count = self._timeless = self._unnamed = 0
         self._unread: list[str] = []
         self.skipped = Skipped()
+        self.garbled: set[str] = set()
 
     def close(self) -> None:
         self._store.close()
@@ -293,6 +299,7 @@ class _Reader:
         return [
             *(f"skipped {place}" for place in self.skipped.places),
             *(f"{name} holds no event that can be read" for name in self._unread),
+            *(f"{name} {_GARBLED}" for name in sorted(self.garbled)),
             *(f"{count:,} {what}" for what, count in counted.items() if count),
         ]
 

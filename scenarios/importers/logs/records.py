@@ -49,15 +49,24 @@ class Skipped:
             self.places.append(f"{name}:{number}: {reason}")
 
 
-def read_records(stream: io.BufferedReader, skip: Skip) -> Numbered:
-    """A file's records, whose format is told by its first bytes."""
+def read_records(stream: io.BufferedReader, skip: Skip, garbled: Callable[[], object]) -> Numbered:
+    """A file's records, whose format is told by its first bytes.
+
+    `garbled` is called if the text holds the mark of a byte that could not be decoded.
+    """
     if stream.peek(len(_EVTX)).startswith(_EVTX):
         return _evtx(stream, skip)
+
+    def checked(piece: str) -> str:
+        if "\ufffd" in piece:
+            garbled()
+        return piece
+
     text = as_text(stream)
-    head = text.read(4096)
+    head = checked(text.read(4096))
     if _DOCUMENT.match(head):
-        return _Document(head, text, skip).records()
-    rest = iter(partial(text.readline, MAX_RECORD_CHARACTERS), "")
+        return _Document(head, lambda size: checked(text.read(size)), skip).records()
+    rest = map(checked, iter(partial(text.readline, MAX_RECORD_CHARACTERS), ""))
     lines = chain(io.StringIO(head + next(rest, "")), rest)
     return (_zeek if head.lstrip().startswith("#separator") else _json_lines)(lines, skip)
 
@@ -100,8 +109,8 @@ def _too_long(number: int) -> InputError:
 class _Document:
     """JSON that is not one record a line: an array, CloudTrail's `Records`, or indented objects."""
 
-    def __init__(self, head: str, text: io.TextIOWrapper, skip: Skip) -> None:
-        self._buffer, self._text, self._skip = head, text, skip
+    def __init__(self, head: str, read: Callable[[int], str], skip: Skip) -> None:
+        self._buffer, self._read, self._skip = head, read, skip
         self._start, self._line, self._is_whole = 0, 1, False
 
     def records(self) -> Numbered:
@@ -147,7 +156,7 @@ class _Document:
         held = len(self._buffer) - self._start
         if held >= MAX_RECORD_CHARACTERS:
             raise _too_long(self._line)
-        more = self._text.read(max(_PIECE, held))
+        more = self._read(max(_PIECE, held))
         kept = max(0, self._start - 200)  # the record's indent
         self._buffer, self._start = self._buffer[kept:] + more, self._start - kept
         self._is_whole = not more

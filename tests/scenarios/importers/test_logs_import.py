@@ -426,3 +426,13 @@ def test_a_damaged_evtx_chunk_costs_only_its_own_records(real_data, read):
     assert imported.warnings[0].endswith(
         ":42: a damaged stretch of an EVTX file, with any records in it"
     )
+
+
+@pytest.mark.parametrize("document", [FLAT, [FLAT]])
+@pytest.mark.parametrize(("encoding", "warnings"), [("utf-8", 0), ("cp1252", 1)])
+def test_letters_that_cannot_be_read_are_warned_of(tmp_path, document, encoding, warnings):
+    text = " " * 5000 * isinstance(document, dict) + json.dumps(document, ensure_ascii=False)
+    (path := tmp_path / "events.json").write_text(text, encoding)
+    imported = import_files([path], tmp_path / "logs")
+    assert imported.events == 1
+    assert sum("not UTF-8" in each for each in imported.warnings) == warnings
