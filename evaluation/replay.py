@@ -48,7 +48,7 @@ def scenario_change(record: EpisodeRecord, first: Observation, salted: bool | No
             return "the salt differs: BLUETEAM_SALT is set now, and was not then"
         case False, False:
             return "the first observation differs, so another release must have recorded it"
-    return "the scenario differs, most likely because the salt (BLUETEAM_SALT) does"
+    return "the scenario differs, most likely because the salt (BLUETEAM_SALT) or generator does"
 
 
 def _same(now: float | None, then: float | None) -> bool:

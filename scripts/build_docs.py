@@ -21,6 +21,8 @@ from blueteam_env.envs.registry import Registry
 from blueteam_env.evaluation.audit.bars import blind_bar, reference_bar, shortcut_bar
 from blueteam_env.scripts import build_catalogue
 from blueteam_env.settings import Settings
+from blueteam_env.world.session import ACTIONS
+from blueteam_env.world.techniques import Place, techniques
 
 DOCS = Path(__file__).parents[1] / "docs"
 _PART = re.compile(r"^(<!-- generated: (.+?) -->\n).*?(?=^<!-- end -->)", re.DOTALL | re.MULTILINE)
@@ -45,6 +47,28 @@ def _described(command: Any, name: str) -> Iterator[str]:
         (
             [f"`{flag}`", " ".join(meaning.replace("<", "&lt;").split())]
             for flag, meaning in records
+        ),
+    )
+
+
+def technique_words() -> str:
+    """The words that the techniques' fields and scripts use."""
+    entries = techniques().values()
+    scripts = (way for each in entries for way in each.ways)
+    first_words = (line.split()[0] for script in scripts for line in script.strip().splitlines())
+    fields: dict[str, Iterable[str]] = {
+        "`where`, `reaches`": get_args(Place),
+        "`on`, `twin.on`": (role for each in entries for role in each.on + each.twin.on),
+        "`twin.by`": (team for each in entries for team in each.twin.by),
+        "`needs`": (fact for each in entries for fact in each.needs),
+        "`steals`": (each.steals for each in entries if each.steals),
+        "a script's actions": (word for word in first_words if word in ACTIONS),
+    }
+    return _table(
+        ["field", "the words in use"],
+        (
+            [name, ", ".join(f"`{each}`" for each in sorted(set(words)))]
+            for name, words in fields.items()
         ),
     )
 
@@ -125,7 +149,8 @@ def levels(task_id: str) -> str:
 
 
 PARTS: dict[str, Callable[..., str]] = {
-    part.__name__: part for part in (commands, settings, tasks, bars, attributes, levels)
+    part.__name__: part
+    for part in (commands, settings, technique_words, tasks, bars, attributes, levels)
 }
 
 
