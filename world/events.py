@@ -1,6 +1,6 @@
 """What happens, by one true clock. Sensors write down the part of it that they could see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from blueteam_env.world.organisation import Account, Machine
@@ -11,6 +11,7 @@ from blueteam_env.world.outside import Uplink
 class Event:
     at: float  # seconds since 1970, UTC
     machine: Machine
+    is_kept: bool = field(default=False, kw_only=True)  # so that no sensor loses its record
 
 
 @dataclass(frozen=True, slots=True)

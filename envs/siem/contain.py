@@ -1,15 +1,17 @@
 """siem/contain: end an intrusion that is under way, at the least cost to the business."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from blueteam_env.envs.environment import ladder
 from blueteam_env.envs.models import Picture, Review
-from blueteam_env.envs.siem import pictures
+from blueteam_env.envs.siem import pictures, requests
 from blueteam_env.envs.siem.episode import SiemEpisode
 from blueteam_env.envs.siem.models import ContainReport
 from blueteam_env.envs.siem.review import cleared, trails_to
 from blueteam_env.envs.verbs import verb
+from blueteam_env.errors import ActionError
 from blueteam_env.evidence.siem.results import one_line
 from blueteam_env.graders import siem, siem_contain
 from blueteam_env.graders.grade import Grade
@@ -25,8 +27,9 @@ intruder still has all that it took or left, from its first step on. Search the 
 every foothold from which it could go on, and remove them all with one plan. Much honest work \
 looks like an attack, and most alerts are false. The asset, staff, ticket and software lists and \
 the earlier days help to tell them apart, though much honest work has no ticket. A ticket \
-vouches only for work that leads back to what it names, only while it is open, and only if its \
-requester really asked for it: most ask by mail, and an intruder can write in their name. \
+vouches only for work that leads back to what it names, only while it or an extension is open, \
+and only if its requester really asked for it. {requests.RULE} \
+A known device is one with a deviceName in sso. \
 Sensors have gaps, and clocks can be a minute off.
 Finish with submit_report(report={{"rebuild": [hosts], "reset": [accounts], "revoke": \
 [event_ids]}}). The report takes a step too, and running out of steps scores 0.
@@ -132,12 +135,24 @@ class ContainEpisode(SiemEpisode[ContainScenario]):
                 own = "It is the intruder's, but made nothing that can be revoked."
                 why = next(cleared(honest, hunt, self.select), own)
             elif kind == "reset":
-                why = "The intruder had no credential of that account."
+                cleared_by = self._confirmations(target)
+                why = " ".join(["The intruder had no credential of that account.", *cleared_by])
             elif (kind, target) in held:
                 why = "The intruder ran commands there, but left nothing."
             else:
                 why = "The intruder ran nothing there."
             yield f"It cost {cost} to {kind} {target}. {why}"
+
+    def _confirmations(self, account: str) -> Iterator[str]:
+        """What clears the requests in that name that look forged."""
+        # Imported here, as it brings the whole simulator with it.
+        from blueteam_env.scenarios.siem.contain.trails import confirmed_requests
+
+        with suppress(ActionError):  # a scenario of one's own may have no mail
+            for row in self.select(confirmed_requests(account)).records():
+                how = f"by mail (event {row['reply']})" if row["reply"] else "by a call, as noted"
+                asked = f"Its request for {row['ticket']} (event {row['request']})"
+                yield f"{asked} was confirmed {how}."
 
 
 def _in_words(plan: Plan) -> str:

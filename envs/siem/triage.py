@@ -5,7 +5,7 @@ from typing import Any
 
 from blueteam_env.envs.environment import ladder
 from blueteam_env.envs.models import Picture, Review
-from blueteam_env.envs.siem import pictures
+from blueteam_env.envs.siem import pictures, requests
 from blueteam_env.envs.siem.episode import SiemEpisode
 from blueteam_env.envs.siem.models import TriageReport
 from blueteam_env.envs.verbs import verb
@@ -16,18 +16,18 @@ from blueteam_env.graders.siem_triage import Answer, Verdict
 from blueteam_env.scenarios.siem.triage.levels import rows
 from blueteam_env.scenarios.siem.triage.scenario import TriageScenario
 
-_BRIEF = """\
+_BRIEF = f"""\
 Triage the queue of alerts with SQL. An alert is true if an intruder's action raised it. Between \
 a tenth and two fifths are true, and at least two; there may be several unrelated intruders. The \
 same rules fire on honest work, on the same machines and accounts, so what decides is where the \
 session behind an alert began. Work at one's own desk needs no ticket, nor does work from an \
 address that a known device uses (one with a deviceName in sso). A ticket vouches for work that \
 leads back to what it names, even where that strays, but only while it or an extension is open, \
-and only if its requester really asked for it. Some ask in person; most ask by mail, and an \
-intruder can write in their name. An alert is raised up to 20 seconds after its event. Sensors \
+and only if its requester really asked for it. {requests.RULE} \
+An alert is raised up to 20 seconds after its event. Sensors \
 have gaps, and clocks can be a minute off. A query's work is limited, so filter large tables \
 before you join them.
-Finish with submit_report(report={"escalate": [{"alert_id": 123, "event_id": 456}, ...]}). The \
+Finish with submit_report(report={{"escalate": [{{"alert_id": 123, "event_id": 456}}, ...]}}). The \
 report takes a step too, and running out of steps scores 0.
 event_id is the proof: any record, from any table, of another step of the same intruder, on that \
 alert's machine or under its account (vpn, office and aws are no machines). That step must have \

@@ -98,8 +98,13 @@ def _select(entry: Mapping[str, Any]) -> str:
         f"FROM ({' UNION ALL '.join(parts)}) "
         f"GROUP BY {entry.get('group', '<alike>')}) ORDER BY {order}"
     )
+    return expanded(sql)
+
+
+def expanded(sql: str) -> str:
+    """A query with its macros written out."""
     for _ in range(2):  # a macro may use another
-        sql = _MACRO.sub(lambda found: facts["macros"][found[1]], sql)
+        sql = _MACRO.sub(lambda found: table(_QUERIES)["macros"][found[1]], sql)
     return sql
 
 

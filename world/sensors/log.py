@@ -53,7 +53,7 @@ class Sensor:
 
     def write(self, table: str, event: Event, host: str | None = None, /, **fields: Any) -> None:
         """Record an event, on its own machine unless a `host` is given."""
-        if self._loss and self.dice.random() < self._loss:
+        if self._loss and self.dice.random() < self._loss and not event.is_kept:
             return
         blank, host = _blank(table), host or event.machine.name
         row = blank | fields

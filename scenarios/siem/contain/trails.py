@@ -9,7 +9,7 @@ from blueteam_env.graders.siem import Hop
 from blueteam_env.scenarios.siem.contain.rounds import Round, in_rounds
 from blueteam_env.scenarios.siem.contain.signs import Signs, reads_memory
 from blueteam_env.scenarios.siem.generator import Logs
-from blueteam_env.scenarios.siem.trails import filled, find_trail
+from blueteam_env.scenarios.siem.trails import expanded, filled, find_trail
 from blueteam_env.scenarios.wordlists import table
 from blueteam_env.world.actor import Step
 from blueteam_env.world.entrenchment import Hold
@@ -73,6 +73,11 @@ def find_footholds(
         rounds.append((len(hops),))
         hops.append(hop)
     return hops, rounds, seen
+
+
+def confirmed_requests(account: str) -> str:
+    """A query for the tickets asked for from afar in that name, with any reply that confirms."""
+    return filled(expanded(table(QUERIES)["confirmations"]["sql"]), {"account": account})
 
 
 def _who_was_there(logs: Logs, readings: Sequence[Sighting]) -> Hop:

@@ -54,7 +54,9 @@ class Thread:
             "unclear": (row["requests"] or 0) > 1,
             "expired": not row["is_open"],
             "granted": not row["request"],
-            "requested": row["sent_from"],
+            "requested": row["confirmation"] == row["request"],
+            "confirmed": row["confirmation"],
+            "called": row["called"],
         }
         return next((name for name, holds in tests.items() if holds), "forged")
 

@@ -15,7 +15,7 @@ from blueteam_env.scenarios.draws import Draw
 from blueteam_env.scenarios.siem import trails
 from blueteam_env.scenarios.siem.contain.generator import build, cut, record
 from blueteam_env.scenarios.siem.contain.levels import Level, rows
-from blueteam_env.scenarios.siem.contain.trails import QUERIES
+from blueteam_env.scenarios.siem.contain.trails import QUERIES, confirmed_requests
 from blueteam_env.scenarios.wordlists import table
 from blueteam_env.world.dice import Dice
 from blueteam_env.world.entrenchment import listed
@@ -138,6 +138,20 @@ def test_resets_are_free_for_those_whom_the_tables_show_on_a_held_machine(case_n
     assert {name for (name,) in shown.rows} == set(incident.key.free_resets) != set()
 
 
+def test_honest_requests_from_afar_outnumber_the_forged_and_each_is_confirmed(case_named):
+    _, logs, _, path = case_named("two intruders")
+    forged = run_query(path, trails.queries("hunts", QUERIES)[0][0]).records()
+    assert {logs.deeds[each["event_id"] - 1].intruder is None for each in forged} == {False}
+    confirmed = [
+        row
+        for person in logs.history.world.org.people
+        for row in run_query(path, confirmed_requests(person.account.name)).records()
+    ]
+    assert len(confirmed) >= 3 * len(forged)
+    assert {logs.deeds[each["request"] - 1].intruder for each in confirmed} == {None}
+    assert {each["reply"] is None for each in confirmed} == {True, False}
+
+
 def test_every_technique_that_persists_is_accounted_for():
     kinds = [listed(name) for name in ("on_the_machine", "granted", "shunned")]
     lasting = {
@@ -160,8 +174,8 @@ def test_a_level_with_nothing_to_find_is_refused(tmp_path, monkeypatch):
     ("name", "expected"),
     [
         ("first level", "0d08fc4fd46a"),
-        ("one intruder", "8d6750c64156"),
-        ("two intruders", "58c128f785eb"),
+        ("one intruder", "3ebc979a4cd1"),
+        ("two intruders", "8b3f6f6168b7"),
     ],
 )
 def test_a_seed_keeps_its_logs_and_its_key(case_named, name, expected):

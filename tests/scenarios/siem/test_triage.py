@@ -4,13 +4,16 @@ import hashlib
 import json
 import re
 from collections import Counter
+from contextlib import closing
 from functools import lru_cache
 
+import apsw
 import pytest
 from worlds import seeded
 
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.siem.query import run_query
+from blueteam_env.scenarios.siem.trails import expanded
 from blueteam_env.scenarios.siem.triage import generator
 from blueteam_env.scenarios.siem.triage.levels import Level, rows
 from blueteam_env.scenarios.wordlists import table
@@ -126,6 +129,26 @@ def test_an_extension_cites_a_ticket_and_no_grant_says_where_it_leads(built):
     assert not any("free hand" in each.summary for each in tickets)
 
 
+def test_a_strange_sender_does_not_tell_a_forged_request_and_a_confirmation_does(build):
+    built = build(CROWDED, 1)
+
+    def guilt(test):
+        sql = expanded(f"SELECT min(request) FROM (<requests>) GROUP BY ticket HAVING {test}")
+        with closing(apsw.Connection(str(built.path), apsw.SQLITE_OPEN_READONLY)) as logs:
+            return Counter(built.deed(each).intruder is not None for (each,) in logs.execute(sql))
+
+    strange = guilt("NOT min(is_known)")
+    assert strange[False] >= 3 * strange[True] > 0
+    domain = built.logs.history.world.org.domain
+    foreign = f"SELECT event_id FROM mail WHERE SenderFromAddress NOT LIKE '%@{domain}'"
+    assert guilt(f"min(request) IN ({foreign})")[False] > strange[True]
+    assert guilt("NOT max(is_known) AND summary NOT LIKE '%Call%confirmed%'") == {
+        True: strange[True]
+    }
+    prefixed = guilt("min(request) IN (SELECT event_id FROM mail WHERE Subject LIKE 'Request:%')")
+    assert prefixed.total() < guilt("1").total() / 4
+
+
 def test_the_rules_of_true_alerts_fire_on_honest_work_too(built):
     true = {each.alert_id for each in built.true}
     honest = Counter(each["rule"] for each in built.queue if each["alert_id"] not in true)
@@ -134,7 +157,7 @@ def test_the_rules_of_true_alerts_fire_on_honest_work_too(built):
 
 
 @pytest.mark.parametrize(
-    ("row", "seed", "expected"), [(level(1), 0, "70a934ff4d3e"), (CROWDED, 1, "9cd3d88d628c")]
+    ("row", "seed", "expected"), [(level(1), 0, "163f0da10ec9"), (CROWDED, 1, "3bb4333fbc89")]
 )
 def test_a_seed_keeps_its_logs_and_its_key(row, seed, expected, build):
     built = build(row, seed)
