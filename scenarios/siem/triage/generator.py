@@ -39,6 +39,7 @@ from blueteam_env.world.tickets import IT
 
 _WORLDS = 12  # that are tried, since a short intrusion may leave too few alerts
 _TWINS, _ROUTINE = 40, 8  # honest actions that are tried, for each place in the queue
+_ANOTHER_VISIT, _ONE_LOGON = 3600, 30  # seconds
 _SERVICES = ("vpn", "office", "aws")  # in an alert's `host`, and no machines
 _UNREAD = ("zeek_conn", "zeek_dns", "zeek_http", "zeek_ssl", "sysmon_dns", "sysmon_file")
 
@@ -166,7 +167,7 @@ class _Steps:
     """The intruders' steps, with their events and the machines and accounts that those name."""
 
     def __init__(self, logs: Logs) -> None:
-        self._deeds = logs.deeds
+        self._deeds, self._events = logs.deeds, [event for *_, event in logs.records]
         self.event_ids: defaultdict[Deed, list[int]] = defaultdict(list)
         self._names: defaultdict[Deed, set[str]] = defaultdict(set)
         for event_id, deed in enumerate(logs.deeds, start=1):
@@ -187,11 +188,39 @@ class _Steps:
             if deed is not own and deed.intruder == own.intruder and named & names
         ]
 
+    def returns(self, alert: Row, queue: Sequence[Row]) -> Iterator[int]:
+        """The records of the intruder's other visits, by a way in or a move that raised an alert.
+
+        The world counts coming back as a part of the first visit's step. No analyst could know so.
+        """
+        own = self._deeds[alert["alert_id"] - 1]
+        raised: defaultdict[Deed, list[float]] = defaultdict(list)
+        for each in queue:
+            raised[self._deeds[each["alert_id"] - 1]].append(self._events[each["alert_id"] - 1].at)
+        for deed in [own, *self.proving(alert)]:
+            records = {each: self._events[each - 1] for each in self.event_ids[deed]}
+            visits = [
+                event.at
+                for event in records.values()
+                if deed in raised
+                and _is_arrival(event)
+                and all(abs(event.at - at) > _ANOTHER_VISIT for at in raised[deed])
+            ]
+            for event_id, event in records.items():
+                if any(abs(event.at - at) < _ONE_LOGON for at in visits):
+                    yield event_id
+
     def shown(self, thread: Thread) -> Mapping[Deed, int]:
         """Those of them that the trail has shown for it, each with an event."""
         proving = self.proving(thread.alert)
         seen = [*thread.way_back, *(row["event_id"] for row in thread.nearby)]
         return {deed: each for each in seen if (deed := self._deeds[each - 1]) in proving}
+
+
+def _is_arrival(event: events.Event) -> bool:
+    if isinstance(event, events.Tunnel):
+        return event.action == "up"
+    return isinstance(event, events.Logon | events.SignIn) and not event.failure
 
 
 def _key(level: Level, logs: Logs, queue: Sequence[Row], database: Path) -> TriageKey:
@@ -217,6 +246,7 @@ def _key(level: Level, logs: Logs, queue: Sequence[Row], database: Path) -> Tria
         deed = logs.deeds[thread.id - 1]
         quiet = [each for each in steps.proving(thread.alert) if each not in alerted]
         proofs = [*shown(thread), *(each for step in quiet for each in steps.event_ids[step])]
+        proofs += steps.returns(thread.alert, queue) if proofs else ()
         return Verdict(
             alert_id=thread.id,
             proofs=tuple(dict.fromkeys(proofs)),

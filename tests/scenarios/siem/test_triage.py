@@ -9,8 +9,10 @@ from functools import lru_cache
 
 import apsw
 import pytest
+from servers import ROOT
 from worlds import seeded
 
+from blueteam_env import make
 from blueteam_env.errors import InputError
 from blueteam_env.evidence.siem.query import run_query
 from blueteam_env.scenarios.siem.trails import expanded
@@ -80,7 +82,9 @@ def test_an_alert_is_true_if_an_intruder_raised_it(built):
 
 
 def test_a_proof_is_of_a_quiet_step_of_the_same_intruder_on_that_machine_or_account(built):
-    alerted = {built.deed(each["alert_id"]) for each in built.queue}
+    def at(event_id):
+        return built.logs.records[event_id - 1][3].at
+
     words = {}
     for deed, record in zip(built.logs.deeds, built.logs.records, strict=True):
         if deed.intruder is not None:
@@ -88,10 +92,26 @@ def test_a_proof_is_of_a_quiet_step_of_the_same_intruder_on_that_machine_or_acco
     alerts = {each["alert_id"]: each for each in built.queue}
     for verdict in built.true:
         alert = alerts[verdict.alert_id]
-        for step in map(built.deed, verdict.proofs):
-            assert step not in alerted
+        for proof in verdict.proofs:
+            step = built.deed(proof)
+            raised = [at(each) for each in alerts if built.deed(each) is step]
+            assert all(abs(at(proof) - each) > 3500 for each in raised)
             assert step.intruder == built.deed(verdict.alert_id).intruder
             assert {alert["host"], alert["account"]} - {"vpn", "office", "aws"} & words[step]
+
+
+@pytest.mark.slow
+def test_the_same_logon_a_day_before_is_a_proof(configure):
+    """Small worlds seldom have an intruder who comes back by a logon that raised an alert."""
+    configure(salt=(ROOT / "docs/calibration/salt").read_text().strip())
+    env, alert, the_day_before = make("siem/triage@10"), 211914, 181286
+    env.reset(split="test", index=10)
+    sql = f"SELECT host, LogonType FROM security WHERE event_id = {the_day_before}"
+    assert env.step({"action_type": "query", "sql": sql}).rows == [["TS-03", 10]]
+    report = {"escalate": [{"alert_id": alert, "event_id": the_day_before}]}
+    assert (
+        env.step({"action_type": "submit_report", "report": report}).score_breakdown["proven"] == 1
+    )
 
 
 def test_the_trail_fits_the_budget_and_shows_each_proof_beside_its_alert(built):
