@@ -31,6 +31,7 @@ bench: .venv/.dev
 	$(BIN)/python -m blueteam_env.benchmarks.speed
 	$(BIN)/python -m blueteam_env.benchmarks.memory
 	$(BIN)/python -m blueteam_env.benchmarks.hunts
+	$(BIN)/python -m blueteam_env.benchmarks.imports.logs
 	$(BIN)/python -m blueteam_env.benchmarks.packet_enterprise
 	$(BIN)/python -m blueteam_env.benchmarks.host_enterprise
 	$(BIN)/python -m blueteam_env.benchmarks.gateway_enterprise
