@@ -1,8 +1,6 @@
 """Grades rules against each attacker's best reply to them, and against the honest traffic."""
 
-from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence, Set
 from statistics import fmean
 from typing import Annotated, Self
 
@@ -11,6 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 from blueteam_env.evidence import attack
 from blueteam_env.graders.gateway import net_score
 from blueteam_env.graders.grade import Grade, Lure
+from blueteam_env.graders.hidden import HiddenKey
 
 MAX_REPLIES = 32
 PAGE, TRY, VAIN = ".", "x", "-"
@@ -112,18 +111,8 @@ class Answers(_Part, frozen=True):
         return {visit for visit, is_refused in pairs if is_refused}
 
 
-@dataclass(frozen=True, eq=False)
-class EnterpriseKey:
-    """The hidden requests are a database like the log's. `restore` makes it again if it is gone."""
-
-    answers: Answers
-    hidden: Path
-    restore: Callable[[], object] | None = None
-
-    def present(self) -> Path:
-        if self.restore and not self.hidden.exists():
-            self.restore()
-        return self.hidden
+class EnterpriseKey(HiddenKey[Answers]):
+    """The hidden requests are a database like the log's."""
 
 
 def grade(rules: Sequence[str], refused: Set[int], key: Answers, *, submitted: bool) -> Grade:

@@ -1,14 +1,13 @@
 """Grades a detection rule by what it matches on a day that its author never saw."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection
 
 from pydantic import BaseModel, Field
 
 from blueteam_env.evidence import attack
 from blueteam_env.graders import siem
 from blueteam_env.graders.grade import Grade, Lure
+from blueteam_env.graders.hidden import HiddenKey
 
 
 class Instance(BaseModel, frozen=True, extra="forbid", defer_build=True):
@@ -41,18 +40,8 @@ class Answers(BaseModel, frozen=True, extra="forbid", defer_build=True):
     actions: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class DetectKey:
-    """The hidden day is a database like the visible one. `restore` makes it again if it is gone."""
-
-    answers: Answers
-    hidden: Path
-    restore: Callable[[], object] | None = None
-
-    def present(self) -> Path:
-        if self.restore and not self.hidden.exists():
-            self.restore()
-        return self.hidden
+class DetectKey(HiddenKey[Answers]):
+    """The hidden day is a database like the visible one."""
 
 
 def mark(matched: Collection[int], key: Answers) -> tuple[list[Instance], dict[int, int]]:
